@@ -1,0 +1,180 @@
+"""Records and vectors: state that Python and kernels share, passed as one pointer.
+
+    class Row(Record):
+        worth: int
+        count: Int32
+
+    class Search(Record):
+        depth: int
+        rows: Vector[Row]   # grows inside kernels
+        query: Limits       # another record, by reference
+
+NumPy arrays cannot grow inside a kernel, and each use of one counts a reference, which costs more
+than the work at a small node of the search. All fields start as zero or empty.
+`lowering.py` teaches Numba these types.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, get_args, get_origin
+from typing import get_type_hints as hints
+
+import numpy as np
+from numba import from_dtype
+from numba.extending import typeof_impl
+
+from paystreak.compiled.lowering import RecordType, VectorType
+
+T = TypeVar("T")
+
+Int32 = Annotated[int, ctypes.c_int32]
+Int16 = Annotated[int, ctypes.c_int16]
+Byte = Annotated[int, ctypes.c_uint8]
+
+_SCALARS = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+_BORROWED = -1
+_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+
+
+class _Header(ctypes.Structure):
+    _fields_ = [("data", ctypes.c_size_t), ("size", ctypes.c_int64), ("room", ctypes.c_int64)]
+
+
+class Vector(Generic[T]):
+    """A field that holds numbers or plain records, with no negative indexes and no slices.
+
+    Python reads it with `view` or `take`. Assigning an array to the field lends that array to
+    kernels, which may write to it but not grow it.
+    """
+
+    def __init__(self, header: _Header, dtype: np.dtype) -> None:
+        self._header = header
+        self._dtype = dtype
+
+    def __len__(self) -> int:
+        return self._header.size
+
+    def view(self) -> np.ndarray:
+        """The elements in place: valid while the record lives and until a kernel next runs."""
+        return np.frombuffer(self._bytes(), self._dtype)
+
+    def take(self) -> np.ndarray:
+        """Move the elements into an array, without a copy, and leave the vector empty."""
+        header, memory = self._header, self._bytes()
+        assert header.room != _BORROWED
+        weakref.finalize(memory, _free, header.data).atexit = False
+        header.data = header.size = header.room = 0
+        return np.frombuffer(memory, self._dtype)
+
+    def _bytes(self) -> Any:
+        memory = ctypes.c_char * (len(self) * self._dtype.itemsize)
+        return memory.from_address(self._header.data) if len(self) else memory()
+
+    if TYPE_CHECKING:  # For kernels only. Growth moves the elements: hold no record across it.
+
+        def __getitem__(self, index: int) -> T: ...
+        def __setitem__(self, index: int, value: T) -> None: ...
+
+        def append(self, value: T) -> None:
+            """Add a number at the end."""
+
+        def push(self) -> T:
+            """Add a record at the end, for the caller to fill in."""
+
+        def resize(self, size: int) -> None:
+            """Set the length. New elements hold anything."""
+
+        def pad(self, size: int) -> None:
+            """Grow to at least this length, with zeros."""
+
+
+class _VectorField:
+    def __init__(self, name: str, dtype: np.dtype) -> None:
+        self._name, self._slot, self._dtype = name, "_" + name, dtype
+
+    def __get__(self, record: Record, owner: type) -> Vector[Any]:
+        return Vector(getattr(record, self._slot), self._dtype)
+
+    def __set__(self, record: Record, array: np.ndarray) -> None:
+        array = record.__dict__[self._name] = np.ascontiguousarray(array, self._dtype)
+        self.release(record)
+        setattr(record, self._slot, (array.__array_interface__["data"][0], len(array), _BORROWED))
+
+    def release(self, record: Record) -> None:
+        header = getattr(record, self._slot)
+        if header.room > 0:
+            _free(header.data)
+
+
+class _RecordField:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, record: Record, owner: type) -> Record:
+        return record.__dict__[self._name]
+
+    def __set__(self, record: Record, other: Record) -> None:
+        record.__dict__[self._name] = other
+        setattr(record, "_" + self._name, other._address)
+
+
+def _is_record(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Record)
+
+
+def _layout(hint: Any) -> tuple[Any, Any]:
+    """The C type and the Numba type of a number or a record, held in place."""
+    if _is_record(hint):
+        return hint, hint._numba_type_
+    ctype = get_args(hint)[1] if get_origin(hint) is Annotated else _SCALARS[hint]
+    return ctype, from_dtype(np.dtype(ctype))
+
+
+class _RecordClass(type(ctypes.Structure)):  # type: ignore[misc]
+    def __init__(cls, *definition: Any) -> None:
+        super().__init__(*definition)
+        if cls.__bases__ == (ctypes.Structure,):
+            return
+        slots: list[tuple[str, Any]] = []
+        fields = []
+        cls._vectors: list[_VectorField] = []
+        for name, hint in hints(cls, include_extras=True).items():
+            if get_origin(hint) is Vector:
+                element, kind = _layout(get_args(hint)[0])
+                slots.append(("_" + name, _Header))
+                kind = VectorType(kind)
+                cls._vectors.append(_VectorField(name, np.dtype(element)))
+                setattr(cls, name, cls._vectors[-1])
+            elif _is_record(hint):
+                slots.append(("_" + name, ctypes.c_size_t))
+                kind = hint._numba_type_
+                setattr(cls, name, _RecordField(name))
+            else:
+                ctype, kind = _layout(hint)
+                slots.append((name, ctype))
+            fields.append((name, kind))
+        cls._fields_ = slots
+        offsets = [getattr(cls, slot).offset for slot, _ in slots]
+        placed = {name: (at, kind) for (name, kind), at in zip(fields, offsets, strict=True)}
+        name = f"{cls.__module__}.{cls.__name__}".removeprefix("paystreak.")
+        cls._numba_type_ = RecordType(name, placed, ctypes.sizeof(cls))
+
+
+class Record(ctypes.Structure, metaclass=_RecordClass):
+    """Subclass it and annotate the fields. Keywords set them."""
+
+    def __init__(self, **fields: Any) -> None:
+        self._address = ctypes.addressof(self)
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __del__(self) -> None:
+        for vector in self._vectors:
+            vector.release(self)
+
+
+@typeof_impl.register(Record)
+def _typeof(record: Record, context: Any) -> RecordType:
+    return record._numba_type_
