@@ -49,3 +49,9 @@ def parse_duration(duration: str | timedelta) -> int:
 def step_end(micros: int, step: int) -> int:
     """The first boundary after a time. Days start at midnight and weeks on Monday."""
     return micros - (micros - _A_MONDAY) % step + step
+
+
+def format_duration(micros: int) -> str:
+    """Whole seconds as `parse_duration` reads them, in days or the largest smaller unit."""
+    unit = next(unit for unit in "dhms" if micros % _UNITS[unit] == 0)
+    return f"{micros // _UNITS[unit]}{unit}"

@@ -77,7 +77,7 @@ def shared_read(typing: Any, vector: Any, index: Any) -> Any:
     """Read an element of a `Vector[int]` that another thread may be changing."""
 
     def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return builder.load_atomic(_shared(context, builder, sig, args), "monotonic", 8)
+        return builder.load_atomic(_shared(context, builder, sig, args), "acquire", 8)
 
     return types.int64(vector, types.int64), lower
 
@@ -86,7 +86,7 @@ def _atomic(operation: str) -> Any:
     def typed(typing: Any, vector: Any, index: Any, operand: Any) -> Any:
         def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
             pointer = _shared(context, builder, sig, args)
-            return builder.atomic_rmw(operation, pointer, args[2], "monotonic")
+            return builder.atomic_rmw(operation, pointer, args[2], "acq_rel")
 
         return types.int64(vector, types.int64, types.int64), lower
 

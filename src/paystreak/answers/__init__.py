@@ -1,0 +1,1 @@
+"""Answers as users see them: itemsets, reports, measures, files and the page."""

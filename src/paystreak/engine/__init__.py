@@ -1,0 +1,1 @@
+"""The search and its upkeep. Kernels see integers only: no labels, no times, no tables."""

@@ -1,0 +1,189 @@
+"""Which baskets hold the set being visited, for closed sets, customers and presence.
+
+Merged rows forget their baskets, so these questions keep a bit per basket of the class beside
+the search. The set's bits are the AND of its items' bits.
+"""
+
+from __future__ import annotations
+
+from paystreak.compiled.kernel import step
+from paystreak.compiled.machine import lowest_bit, without_lowest_bit
+from paystreak.compiled.records import Int32, Record, Vector
+from paystreak.engine.limits import NO_LIMIT
+from paystreak.engine.store import Occurrence, Store
+
+UNKNOWN = -1
+
+
+class Level(Record):
+    """The set of one size on the current path. Its bits are zero outside the words first:end."""
+
+    rank: int
+    first: int
+    end: int
+
+
+class Cover(Record):
+    store: Store
+    basket_of: Vector[Int32]  # By line.
+    starts: Vector[int]  # By basket.
+    customers: Vector[Int32]  # By basket: a number, or UNKNOWN.
+    panes: Vector[Int32]  # By basket.
+
+    first: int  # Bit b stands for the store's occurrence first + b.
+    words: int
+    slots: Vector[Int32]  # By rank: which run of words is the item's, from 1. 0 for none.
+    worths: Vector[int]  # By rank.
+    ranks: Vector[Int32]  # Those with a worth.
+    holds: Vector[int]  # Per slot: the baskets that hold the item.
+    gains: Vector[int]  # Per slot: those in which it is no loss.
+    levels: Vector[Level]  # By size, and level 0 is unused.
+    bits: Vector[int]  # Per level.
+    seen: Vector[int]  # By customer or pane: the last `stamp` at which it was counted.
+    stamp: int
+
+
+@step
+def basket_start(cover: Cover, occurrence: Occurrence) -> int:
+    return cover.starts[cover.basket_of[occurrence.start - 1]]
+
+
+@step
+def open_cover(cover: Cover, rank: int, threshold: int) -> int:
+    """Lay out the bits of a class. Returns the number of lines read."""
+    store = cover.store
+    cover.first, baskets = store.firsts[rank], store.ends[rank] - store.firsts[rank]
+    cover.words = (baskets + 63) >> 6
+    slots = give_slots(cover, baskets, threshold)
+    cover.holds.resize(0)
+    cover.holds.pad(slots * cover.words)
+    cover.gains.resize(0)
+    cover.gains.pad(slots * cover.words)
+    work = 0
+    for bit in range(baskets):
+        occurrence = store.occurrences[cover.first + bit]
+        for line in range(basket_start(cover, occurrence), occurrence.end):
+            word = cover.slots[store.items[line]] * cover.words + (bit >> 6)
+            cover.holds[word] |= 1 << (bit & 63)
+            cover.gains[word] |= (store.values[line] >= 0) << (bit & 63)
+            work += 1
+    return work
+
+
+@step
+def give_slots(cover: Cover, baskets: int, threshold: int) -> int:
+    """An item that is in all the baskets of an answer shares their bounds, so they must suffice."""
+    store = cover.store
+    for place in range(len(cover.ranks)):
+        cover.slots[cover.ranks[place]] = cover.worths[cover.ranks[place]] = 0
+    cover.ranks.resize(0)
+    slots = 1
+    for bit in range(baskets):
+        occurrence = store.occurrences[cover.first + bit]
+        if occurrence.bound <= 0:
+            continue
+        for line in range(basket_start(cover, occurrence), occurrence.end):
+            rank = store.items[line]
+            if cover.worths[rank] == 0:
+                cover.ranks.append(rank)
+            cover.worths[rank] += occurrence.bound
+            if cover.worths[rank] >= threshold and cover.slots[rank] == 0:
+                cover.slots[rank] = slots
+                slots += 1
+    return slots
+
+
+@step
+def narrow_cover(cover: Cover, size: int, rank: int) -> None:
+    """Move to the set of `size` items that ends with this one."""
+    words = cover.words
+    cover.levels.pad(size + 1)
+    cover.bits.pad((size + 1) * words)
+    first, end = 0, words
+    own, item = size * words, cover.slots[rank] * words
+    if size == 1:
+        for word in range(words):
+            cover.bits[own + word] = cover.holds[item + word]
+    else:
+        first, end = cover.levels[size - 1].first, cover.levels[size - 1].end
+        for word in range(first, end):
+            cover.bits[own + word] = cover.bits[own - words + word] & cover.holds[item + word]
+    while first < end and cover.bits[own + first] == 0:
+        first += 1
+    while first < end and cover.bits[own + end - 1] == 0:
+        end -= 1
+    level = cover.levels[size]
+    level.rank, level.first, level.end = rank, first, end
+
+
+@step
+def lies_within(cover: Cover, size: int, bits: Vector[int], slot: int) -> bool:
+    own, other = size * cover.words, slot * cover.words
+    for word in range(cover.levels[size].first, cover.levels[size].end):
+        if cover.bits[own + word] & ~bits[other + word] != 0:
+            return False
+    return True
+
+
+@step
+def first_companion(cover: Cover, size: int, mixed: bool) -> int:
+    """The lowest rank of another item that is in all the set's baskets, or else NO_LIMIT.
+
+    It must be no loss in any of them or, with `mixed`, no loss in sum.
+    """
+    store, first = cover.store, cover.levels[size].first
+    bit = first * 64 + lowest_bit(cover.bits[size * cover.words + first])
+    occurrence = store.occurrences[cover.first + bit]
+    member = 1
+    for line in range(basket_start(cover, occurrence), occurrence.end):
+        rank = store.items[line]
+        slot = cover.slots[rank]
+        if member <= size and rank == cover.levels[member].rank:
+            member += 1
+        elif slot == 0:
+            continue
+        elif lies_within(cover, size, cover.gains, slot) or (
+            mixed and lies_within(cover, size, cover.holds, slot) and pays(cover, size, rank)
+        ):
+            return rank
+    return NO_LIMIT
+
+
+@step
+def pays(cover: Cover, size: int, rank: int) -> bool:
+    """Whether an item that is in all the set's baskets is no loss over them."""
+    store, level = cover.store, cover.levels[size]
+    own, gains = size * cover.words, cover.slots[rank] * cover.words
+    ever_gains = False
+    for word in range(level.first, level.end):
+        ever_gains |= cover.bits[own + word] & cover.gains[gains + word] != 0
+    if not ever_gains:
+        return False
+    total = 0
+    for word in range(level.first, level.end):
+        bits = cover.bits[own + word]
+        while bits != 0:
+            occurrence = store.occurrences[cover.first + word * 64 + lowest_bit(bits)]
+            line = basket_start(cover, occurrence)
+            while store.items[line] != rank:
+                line += 1
+            total += store.values[line]
+            bits = without_lowest_bit(bits)
+    return total >= 0
+
+
+@step
+def spans_groups(cover: Cover, size: int, groups: Vector[Int32], enough: int) -> bool:
+    """Whether the set's baskets belong to at least `enough` different customers or panes."""
+    cover.stamp += 1
+    found = 0
+    for word in range(cover.levels[size].first, cover.levels[size].end):
+        bits = cover.bits[size * cover.words + word]
+        while bits != 0 and found < enough:
+            occurrence = cover.store.occurrences[cover.first + word * 64 + lowest_bit(bits)]
+            group = groups[cover.basket_of[occurrence.start - 1]]
+            if group != UNKNOWN and cover.seen[group] != cover.stamp:
+                cover.seen[group] = cover.stamp
+                found += 1
+            bits = without_lowest_bit(bits)
+    return found >= enough

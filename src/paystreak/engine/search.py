@@ -1,0 +1,200 @@
+"""The one search: depth first through a class, visiting only sets that a bound cannot rule out."""
+
+from __future__ import annotations
+
+from paystreak.compiled.kernel import step
+from paystreak.compiled.machine import prefetch, shared_add
+from paystreak.engine.cover import first_companion, narrow_cover, open_cover, spans_groups
+from paystreak.engine.expansion import expand, is_promising, lines_needed
+from paystreak.engine.leaders import is_outranked, offer
+from paystreak.engine.limits import NO_LIMIT
+from paystreak.engine.state import Frame, Search
+
+_VISIT_WORK = 8
+_AHEAD = 8
+
+
+@step
+def open_class(search: Search, rank: int, helping: bool) -> None:
+    """Make the class's own item the only child of an empty stack, and visit it.
+
+    A thread that is `helping` with the class leaves that item to the thread that opened it.
+    """
+    store = search.store
+    first, end = store.firsts[rank], store.ends[rank]
+    reach = 0
+    for index in range(first, end):
+        reach += max(store.occurrences[index].bound, 0)
+    search.work += _VISIT_WORK + (end - first) // 8
+    if not is_promising(search, reach, end - first):
+        return
+    search.tallies.pad(len(store.code_of))
+    search.touched.pad(len(store.code_of) + 1)
+    search.keys.pad(len(store.code_of))
+    search.children.resize(0)
+    search.hits.resize(0)
+    child = search.children.push()
+    child.utility = child.bound = child.first_hit = 0
+    child.rank, child.count = rank, end - first
+    needed = lines_needed(search, 1) if search.limits.max_size > 1 else NO_LIMIT
+    for index in range(first, end):
+        ahead = store.occurrences[min(index + _AHEAD, end - 1)].start
+        prefetch(store.items, ahead)
+        prefetch(store.values, ahead)
+        occurrence = store.occurrences[index]
+        value = store.values[occurrence.start - 1]
+        child.utility += value
+        if occurrence.end - occurrence.start >= needed:
+            child.bound += max(occurrence.bound, 0)
+            hit = search.hits.push()
+            hit.prefix, hit.bound, hit.count = value, occurrence.bound, 1
+            hit.start, hit.end = occurrence.start, occurrence.end
+    child.end_hit = len(search.hits)
+    if helping:
+        child.utility = 0
+    if search.covering:
+        search.work += open_cover(search.cover, rank, search.threshold)
+    visit(search, 0)
+
+
+@step
+def advance(search: Search, until_work: int) -> bool:
+    """Go on with the open class until about that much work is done. Returns whether it is done."""
+    frames = search.frames
+    while len(frames) > 0:
+        if search.work >= until_work:
+            return False
+        frame = frames[len(frames) - 1]
+        if len(frames) == 1 and len(search.claims) > 0:
+            rank = search.children[0].rank
+            frame.next = frame.first + shared_add(search.claims, rank, 1)
+        if frame.next >= frame.end:
+            close(search, frame)
+            continue
+        frame.next += 1
+        if frame.lone:
+            visit_lone(search, frame, frame.next - 1)
+        else:
+            visit(search, frame.next - 1)
+    return True
+
+
+@step
+def is_answer(search: Search, size: int, utility: int, count: int) -> bool:
+    if size < search.limits.min_size or not is_promising(search, utility, count):
+        return False
+    if count > search.max_count:
+        search.least_common = min(search.least_common, count)
+        return False
+    return not is_outranked(search.leaders, utility, size)
+
+
+@step
+def leads_on(search: Search, size: int, bound: int, count: int) -> bool:
+    """Whether a strict extension of a set of this size, within this bound, may be an answer."""
+    return is_promising(search, bound, count) and not is_outranked(search.leaders, bound, size + 1)
+
+
+@step
+def visit(search: Search, index: int) -> None:
+    child, size = search.children[index], len(search.frames) + 1
+    limits = search.limits
+    if size <= limits.included and child.rank != size - 1:
+        return  # Included items have the first ranks, so a set that skips one never gets it.
+    wanted = is_answer(search, size, child.utility, child.count)
+    deeper = leads_on(search, size, child.bound, child.count)
+    last_rank = NO_LIMIT
+    if search.covering and (wanted or deeper):
+        wanted, last_rank = judge_baskets(search, size, child.rank, wanted)
+        deeper = deeper and last_rank > child.rank
+    if not (wanted or deeper):
+        return
+    work = search.work
+    spare = max(child.utility, child.bound) < search.goal
+    record(search, child.rank, child.utility, child.count, wanted)
+    if deeper:
+        frame = push_frame(search)
+        expand(search, frame, child.first_hit, child.end_hit)
+        if last_rank != NO_LIMIT:
+            while frame.end > frame.first and search.children[frame.end - 1].rank > last_rank:
+                frame.end -= 1
+    if spare:
+        search.spare_work += search.work - work
+
+
+@step
+def judge_baskets(search: Search, size: int, rank: int, wanted: bool) -> tuple[bool, int]:
+    """Whether a set is still wanted given its baskets, and the last rank that may extend it.
+
+    An item that is no loss in any of the set's baskets is none in those of its extensions
+    either, so an extension that skips it is not closed. Customers only get fewer.
+    """
+    cover, limits = search.cover, search.limits
+    narrow_cover(cover, size, rank)
+    search.work += _VISIT_WORK + cover.levels[size].end - cover.levels[size].first
+    if not spans_groups(cover, size, cover.customers, limits.min_customers):
+        return False, -1
+    last_rank = first_companion(cover, size, False) if limits.closed else NO_LIMIT
+    if last_rank != NO_LIMIT:
+        return False, last_rank
+    if wanted and limits.closed and search.store.has_losses:
+        wanted = first_companion(cover, size, True) == NO_LIMIT
+    if wanted and limits.max_panes != NO_LIMIT:
+        wanted = not spans_groups(cover, size, cover.panes, limits.max_panes + 1)
+    return wanted, NO_LIMIT
+
+
+@step
+def visit_lone(search: Search, frame: Frame, line: int) -> None:
+    """Visit the set that adds a line of the one row. The best that can follow is the next few."""
+    size, limits = len(search.frames) + 1, search.limits
+    last = min(frame.end - 1, line + limits.max_size - size)
+    gains = len(search.values) - frame.end  # From a line to the sum of the gains up to it.
+    count, end = frame.count, frame.end
+    utility = frame.utility + search.values[line]
+    bound = utility + search.values[last + gains] - search.values[line + gains]
+    if size + last - line < limits.min_size or not is_promising(search, bound, count):
+        frame.next = end  # Later lines are worth no more, and have fewer to follow them.
+        return
+    wanted = is_answer(search, size, utility, count)
+    deeper = last > line and leads_on(search, size, bound, count)
+    if wanted or deeper:
+        record(search, search.items[line], utility, count, wanted)
+        search.spare_work += _VISIT_WORK * (bound < search.goal)
+    if deeper:
+        below = push_frame(search)
+        below.lone, below.utility, below.count = True, utility, count
+        below.first, below.next, below.end = line + 1, line + 1, end
+
+
+@step
+def record(search: Search, rank: int, utility: int, count: int, wanted: bool) -> None:
+    size, index = len(search.frames) + 1, len(search.nodes)
+    node = search.nodes.push()
+    node.utility, node.count, node.item = utility, count, search.store.code_of[rank]
+    node.back = index - search.frames[size - 2].node if size > 1 else 0
+    node.size, node.wanted = size, wanted
+    search.work += _VISIT_WORK
+    search.found += wanted
+    if wanted and search.leaders.top > 0:
+        search.threshold = max(search.threshold, offer(search.leaders, utility, size))
+
+
+@step
+def push_frame(search: Search) -> Frame:
+    frame = search.frames.push()
+    frame.node, frame.lone = len(search.nodes) - 1, False
+    frame.child_mark, frame.hit_mark = len(search.children), len(search.hits)
+    frame.line_mark = len(search.items)
+    return frame
+
+
+@step
+def close(search: Search, frame: Frame) -> None:
+    if frame.node == len(search.nodes) - 1 and not search.nodes[frame.node].wanted:
+        search.nodes.resize(frame.node)
+    search.children.resize(frame.child_mark)
+    search.hits.resize(frame.hit_mark)
+    search.items.resize(frame.line_mark)
+    search.values.resize(frame.line_mark)
+    search.frames.resize(len(search.frames) - 1)

@@ -1,0 +1,1 @@
+"""Which baskets count now: the stream's recent past, and the schedule that cuts it."""

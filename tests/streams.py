@@ -1,0 +1,65 @@
+"""Seeded streams and questions, with ties, zeros, empty baskets and items of both signs."""
+
+import random
+
+import numpy as np
+
+from paystreak.baskets import Baskets, starts_of
+
+ITEMS = "abcdefghijkl"
+
+
+def random_baskets(rng, count, *, losses=None, longest=6):
+    items = ITEMS[: rng.randint(3, len(ITEMS))]
+    lowest = -rng.choice([0, 0, 3, 10]) if losses is None else -10 * losses
+    highest = rng.choice([2, 10, 30])
+    return [
+        {
+            item: rng.randint(lowest, highest)
+            for item in rng.sample(items, rng.randint(0, min(longest, len(items))))
+        }
+        for _ in range(count)
+    ]
+
+
+def random_question(rng):
+    question = rng.choice(
+        [
+            {"min_utility": rng.choice([1, 5, 20, 50, 90])},
+            {"min_share": rng.choice([0.02, 0.1, 0.25])},
+            {"top": rng.choice([1, 3, 10, 40])},
+            {"top": rng.choice([2, 8]), "min_utility": rng.choice([5, 40])},
+            {"top": 5, "min_share": 0.1},
+        ]
+    )
+    limits = {
+        "min_size": rng.randint(1, 3),
+        "max_size": rng.randint(3, 4) if rng.random() < 0.5 else rng.randint(1, 2),
+        "min_count": rng.randint(2, 4),
+        "include": rng.sample("abc", rng.randint(1, 2)),
+        "exclude": [rng.choice("def")],
+        "max_support": rng.choice([0.2, 0.35, 0.5]),
+    }
+    question |= {name: value for name, value in limits.items() if rng.random() < 0.25}
+    if "max_size" in question:
+        needed = max(question.get("min_size", 1), len(question.get("include", ())))
+        question["max_size"] = max(question["max_size"], needed)
+    return question
+
+
+def seeded(count):
+    return [random.Random(seed) for seed in range(count)]
+
+
+def as_baskets(baskets, **columns):
+    """Mappings with whole values as `Baskets`, without going through a reader."""
+    names = sorted({item for basket in baskets for item in basket}, reverse=True)
+    codes = {name: code for code, name in enumerate(names)}
+    return Baskets(
+        starts_of(np.array([len(basket) for basket in baskets], np.int64)),
+        np.array([codes[item] for basket in baskets for item in basket], np.int32),
+        np.array([value for basket in baskets for value in basket.values()], np.int64),
+        0,
+        names,
+        **columns,
+    )
