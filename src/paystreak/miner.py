@@ -91,7 +91,7 @@ class Miner:
     def extend(self, baskets: Any, **options: Any) -> None:
         """Add many baskets: anything that `read` takes, with its options."""
         if options or not isinstance(baskets, Baskets):
-            from paystreak.orders import read
+            from paystreak.orders.reading import read
 
             baskets = read(baskets, **options)
         for start in range(0, len(baskets), CHUNK):

@@ -11,7 +11,7 @@ from paystreak.answers.itemsets import Itemsets
 from paystreak.baskets import Baskets
 from paystreak.errors import InputError
 from paystreak.options import sort_options
-from paystreak.orders import read
+from paystreak.orders.reading import read
 from paystreak.orders.options import ReadOptions
 from paystreak.query import Method, Query
 from paystreak.window import Window
