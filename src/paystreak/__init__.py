@@ -6,11 +6,23 @@ from typing import TYPE_CHECKING, Any
 from paystreak.errors import InputError, LimitError, OptionError, PaystreakError
 
 if TYPE_CHECKING:
+    from paystreak.answers.itemsets import Itemset as Itemset
+    from paystreak.answers.itemsets import Itemsets as Itemsets
+    from paystreak.answers.reports import Report as Report
     from paystreak.baskets import Baskets as Baskets
+    from paystreak.miner import Miner as Miner
+    from paystreak.mining import mine as mine
+    from paystreak.watching import watch as watch
 
 # Imported on first use: Numba and Polars take most of a second, which `--help` should not wait for.
 _HOMES = {
     "Baskets": "baskets",
+    "Itemset": "answers.itemsets",
+    "Itemsets": "answers.itemsets",
+    "Miner": "miner",
+    "Report": "answers.reports",
+    "mine": "mining",
+    "watch": "watching",
 }
 
 __all__ = ["InputError", "LimitError", "OptionError", "PaystreakError", *_HOMES]

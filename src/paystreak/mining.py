@@ -11,8 +11,8 @@ from paystreak.answers.itemsets import Itemsets
 from paystreak.baskets import Baskets
 from paystreak.errors import InputError
 from paystreak.options import sort_options
-from paystreak.orders.reading import read
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.reading import read
 from paystreak.query import Method, Query
 from paystreak.window import Window
 from paystreak.windows.period import Period

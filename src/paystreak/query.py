@@ -105,6 +105,8 @@ class Method:
     """auto, mhui-bit, mhui-tid or htwrui: the same answers by another route."""
     threads: int | None = None
     """How many threads may search. All cores by default."""
+    cluster: str | None = None
+    """Address of a Dask scheduler to spread the work over, or local. Python may give a client."""
     max_results: int = 20_000_000
     """Refuse an answer of more sets than this."""
 

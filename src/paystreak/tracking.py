@@ -9,11 +9,11 @@ import numpy as np
 
 from paystreak.answering import Answerer
 from paystreak.answers.itemsets import Catalog, Itemset, Itemsets
-from paystreak.baskets import starts_of
-from paystreak.money import places
 from paystreak.answers.reports import Changes, Run, Segments
+from paystreak.baskets import starts_of
 from paystreak.engine.registry import compare
 from paystreak.engine.sets import NO_SETS, Sets
+from paystreak.money import places
 from paystreak.query import Method, Query
 from paystreak.window import Panes
 from paystreak.windows.steps import Cutter
@@ -77,7 +77,11 @@ class Tracker:
         return self._difference(first, end, panes).changes
 
     def follow(
-        self, firsts: np.ndarray, ends: np.ndarray, panes_at: Callable[[int], Panes | None], whole: bool
+        self,
+        firsts: np.ndarray,
+        ends: np.ndarray,
+        panes_at: Callable[[int], Panes | None],
+        whole: bool,
     ) -> Iterator[Run]:
         """The answers for these windows, in runs. Unless `whole`, only changes will be read."""
         for index, (first, end) in enumerate(zip(firsts.tolist(), ends.tolist(), strict=True)):
@@ -92,7 +96,9 @@ class Tracker:
             np.array([int(row.utility.scaleb(scale)) for row in rows]),
             np.array([row.count for row in rows]),
         )
-        self.shown = Itemsets(sets, Catalog(vocabulary.names, vocabulary.labels, scale, self._query))
+        self.shown = Itemsets(
+            sets, Catalog(vocabulary.names, vocabulary.labels, scale, self._query)
+        )
 
     def _difference(self, first: int, end: int, panes: Panes | None) -> Difference:
         new = self.itemsets(first, end, panes)

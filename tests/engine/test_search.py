@@ -58,5 +58,7 @@ def test_hard_cases():
         miner = ps.Miner(min_utility=case["min_utility"])
         for lines in case["baskets"]:
             miner.add(lines)
-        expected = [(tuple(s["items"]), Decimal(s["utility"]), s["count"]) for s in case["itemsets"]]
+        expected = [
+            (tuple(s["items"]), Decimal(s["utility"]), s["count"]) for s in case["itemsets"]
+        ]
         assert list(miner.itemsets()) == expected, case["about"]

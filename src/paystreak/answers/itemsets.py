@@ -71,7 +71,9 @@ class Itemsets:
             self.sets, self._ordered = self.sets[best_first(self.sets, self.catalog.names)], True
         starts, items = self.sets.lists()
         names, scale = self.catalog.names, self.catalog.scale
-        for row, (utility, count) in enumerate(zip(self.sets.utilities, self.sets.counts, strict=True)):
+        for row, (utility, count) in enumerate(
+            zip(self.sets.utilities, self.sets.counts, strict=True)
+        ):
             own = sorted(names[item] for item in items[starts[row] : starts[row + 1]].tolist())
             yield Itemset(tuple(own), from_units(int(utility), scale), int(count))
 

@@ -40,7 +40,9 @@ def too_many_results(
         for basket in suspects
     }
     guilty = [basket for basket in suspects if subsets[basket] > min(found, max_results) / 10]
-    return _refusal(window, query, limits, problem, max(guilty, key=subsets.__getitem__, default=-1))
+    return _refusal(
+        window, query, limits, problem, max(guilty, key=subsets.__getitem__, default=-1)
+    )
 
 
 def _excess(max_results: int) -> str:

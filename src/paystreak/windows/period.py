@@ -38,7 +38,9 @@ class Period:
         if baskets.times is None:
             raise OptionError("--from and --until need each basket's time: name it with --time")
         first = 0 if start is None else int(baskets.times.searchsorted(start))
-        return baskets[first : len(baskets) if end is None else int(baskets.times.searchsorted(end))]
+        return baskets[
+            first : len(baskets) if end is None else int(baskets.times.searchsorted(end))
+        ]
 
 
 def _micros(name: str, time: str | None) -> int | None:

@@ -52,7 +52,9 @@ class Cutter:
             return times.searchsorted(until - self.extent.length) + offset
         return (end - self.extent.length) * (end > self.extent.length)
 
-    def panes(self, first: int, end: int, until: int, times: np.ndarray, offset: int) -> Panes | None:
+    def panes(
+        self, first: int, end: int, until: int, times: np.ndarray, offset: int
+    ) -> Panes | None:
         """The window's panes, measured back from its end."""
         if self._pane is None or self.extent is None:
             return None
