@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
+from paystreak.algorithms import engine_for
 from paystreak.answers.itemsets import Catalog, Itemsets
-from paystreak.engine.fresh import FreshSearch
-from paystreak.engine.protocol import Engine
 from paystreak.engine.sets import Sets
 from paystreak.errors import LimitError
 from paystreak.query import Method, Query
 from paystreak.window import Window
-
-
-def engine_for(query: Query, method: Method) -> Engine:
-    return FreshSearch(query, method)
 
 
 class Answerer:
