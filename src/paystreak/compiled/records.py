@@ -74,6 +74,8 @@ class Vector(Generic[T]):
 
     if TYPE_CHECKING:  # For kernels only. Growth moves the elements: hold no record across it.
 
+        def __get__(self, record: Record, owner: type) -> Vector[T]: ...
+        def __set__(self, record: Record, array: np.ndarray) -> None: ...
         def __getitem__(self, index: int) -> T: ...
         def __setitem__(self, index: int, value: T) -> None: ...
 
@@ -132,7 +134,13 @@ def _layout(hint: Any) -> tuple[Any, Any]:
     return ctype, from_dtype(np.dtype(ctype))
 
 
-class _RecordClass(type(ctypes.Structure)):  # type: ignore[misc]
+if TYPE_CHECKING:
+    from _ctypes import _PyCStructType as _StructureClass
+else:
+    _StructureClass = type(ctypes.Structure)
+
+
+class _RecordClass(_StructureClass):
     def __init__(cls, *definition: Any) -> None:
         super().__init__(*definition)
         if cls.__bases__ == (ctypes.Structure,):

@@ -119,7 +119,7 @@ def _lines_of(basket: Basket, number: int) -> tuple[list[str], list[int]]:
     try:
         for item, value in basket.items() if isinstance(basket, Mapping) else basket:
             name = item if type(item) is str else _name_of(item)
-            lines[name] = to_millionths(value) + (lines[name] if name in lines else 0)
+            lines[name] = to_millionths(value) + lines.get(name, 0)
     except (ValueError, TypeError) as error:
         cause = f"item {item!r}: {error}" if lines or item else "give it as {item: value}"
         raise InputError(f"basket {number}, {cause}") from None
