@@ -167,7 +167,7 @@ class _RecordClass(_StructureClass):
         offsets = [getattr(cls, slot).offset for slot, _ in slots]
         placed = {name: (at, kind) for (name, kind), at in zip(fields, offsets, strict=True)}
         name = f"{cls.__module__}.{cls.__name__}".removeprefix("paystreak.")
-        cls._numba_type_ = RecordType(name, placed, ctypes.sizeof(cls))
+        cls._numba_type_ = RecordType(name, placed, ctypes.sizeof(cls))  # type: ignore[arg-type]
 
 
 class Record(ctypes.Structure, metaclass=_RecordClass):

@@ -35,8 +35,8 @@ class FreshSearch:
 
     def __init__(self, query: Query, method: Method, part: slice = slice(None)) -> None:
         self._query, self._method, self._part = query, method, part
-        self.work = 0
-        """What the last answer cost its busiest thread, in the units of `Search.work`."""
+        self.work = self.total_work = 0
+        """What the last answer cost its busiest thread, and all, in units of `Search.work`."""
 
     def slide(self, window: Window) -> None:
         self._window = window
@@ -56,7 +56,8 @@ class FreshSearch:
         crew = _Crew(filing.store(code_of), limits, cover, classes[self._part], method)
         if not crew.search():
             raise too_many_results(window, query, limits, method.max_results, crew.found)
-        self.work = crew.work + filing.work
+        self.work = max(crew.works) + filing.work
+        self.total_work = sum(crew.works) + filing.work * method.thread_count
         return crew.sets()
 
 
@@ -128,8 +129,8 @@ class _Crew:
         return sum(search.found for search in self._searches)
 
     @property
-    def work(self) -> int:
-        return max(search.work for search in self._searches)
+    def works(self) -> list[int]:
+        return [search.work for search in self._searches]
 
     def search(self) -> bool:
         """Returns whether the search stayed within its limits, and so is complete."""

@@ -32,33 +32,51 @@ class Limits(Record):
     closed: bool
 
 
+class Rule:
+    """The two limits that move with the window."""
+
+    def __init__(self, query: Query, scale: int) -> None:
+        self._least = ceil(Fraction(query.min_utility or 0) * 10**scale)
+        self._share = _ratio(query.min_share)
+        self._support = _ratio(query.max_support)
+
+    def threshold(self, gross: int) -> int:
+        """The least utility that passes, in a window whose positive values add up to `gross`."""
+        least = _part_of(self._share, gross) if self._share else self._least
+        return min(max(least, 1), MAX_UNITS)
+
+    def max_count(self, baskets: int) -> int:
+        return _most_below(self._support, baskets)
+
+
 def limits_of(query: Query, window: Window) -> Limits:
+    rule = Rule(query, window.scale)
     return Limits(
-        threshold=threshold_of(query, window),
+        threshold=rule.threshold(window.gross if query.min_share else 0),
         top=min(query.top or 0, NO_LIMIT),
         min_size=min(max(query.min_size or 1, len(query.include)), NO_LIMIT),
         max_size=min(query.max_size or NO_LIMIT, NO_LIMIT),
         # A basket has one customer, so a set needs as many baskets as customers.
         min_count=min(max(query.min_count or 1, query.min_customers or 1), NO_LIMIT),
-        max_count=_most_below(query.max_support, len(window)),
+        max_count=rule.max_count(len(window)),
         min_customers=min(query.min_customers or 0, NO_LIMIT),
-        max_panes=_most_below(query.max_presence, _busy_panes(query, window)),
+        max_panes=_most_below(_ratio(query.max_presence), _busy_panes(query, window)),
         included=len(query.include),
         closed=query.closed,
     )
 
 
-def threshold_of(query: Query, window: Window) -> int:
-    """The least utility, in the window's units, that the question's threshold lets through."""
-    if query.min_share is not None:
-        threshold = ceil(Fraction(query.min_share) * window.gross)
-    else:
-        threshold = ceil(Fraction(query.min_utility or 0) * 10**window.scale)
-    return min(max(threshold, 1), MAX_UNITS)
+def _ratio(share: Decimal | None) -> tuple[int, int] | None:
+    return None if share is None else share.as_integer_ratio()
 
 
-def _most_below(share: Decimal | None, whole: int) -> int:
-    return NO_LIMIT if share is None else ceil(Fraction(share) * whole) - 1
+def _part_of(share: tuple[int, int], whole: int) -> int:
+    """Rounded up."""
+    return -(-share[0] * whole // share[1])
+
+
+def _most_below(share: tuple[int, int] | None, whole: int) -> int:
+    return NO_LIMIT if share is None else _part_of(share, whole) - 1
 
 
 def _busy_panes(query: Query, window: Window) -> int:

@@ -198,3 +198,12 @@ def close(search: Search, frame: Frame) -> None:
     search.items.resize(frame.line_mark)
     search.values.resize(frame.line_mark)
     search.frames.resize(len(search.frames) - 1)
+
+
+@step
+def abandon(search: Search) -> None:
+    """Forget the open class, and all that was found."""
+    search.frames.resize(0)
+    search.items.resize(0)
+    search.values.resize(0)
+    search.nodes.resize(0)

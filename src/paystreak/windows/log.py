@@ -88,6 +88,10 @@ class Log:
         self._size, self.end = own.stop, self.end + len(baskets)
         self._sum_up(rows.start)
 
+    def gross(self, first: Any, end: Any) -> Any:
+        """The positive values of baskets first:end, for one window or several."""
+        return self.gains[end - self.offset] - self.gains[first - self.offset]
+
     def sort_by_time(self) -> None:
         """Move late baskets to their place in time."""
         order = np.argsort(self.times, kind="stable")

@@ -41,7 +41,7 @@ class Vocabulary:
     def keep_only(self, *in_use: np.ndarray) -> None:
         """Forget every item whose code is in none of the arrays."""
         idle = np.ones(len(self.names), bool)
-        for codes in (*in_use, self._free):
+        for codes in (*in_use, np.array(self._free, np.int64)):
             idle[codes] = False
         self.newcomers = []
         if not idle.any():

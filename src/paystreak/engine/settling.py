@@ -1,0 +1,208 @@
+"""The slide loop of upkeep: move the window, then repair the classes that may hide an answer."""
+
+from __future__ import annotations
+
+from paystreak.compiled.kernel import kernel, step
+from paystreak.compiled.records import Int32, Record, Vector
+from paystreak.engine.board import balance, report
+from paystreak.engine.forest import NEVER, graft, may_hide, review_all
+from paystreak.engine.limits import NO_LIMIT
+from paystreak.engine.search import abandon, advance, open_class
+from paystreak.engine.sliding import Slider, arrive, enrol, know_codes, leave
+from paystreak.engine.store import DROPPED
+
+DONE, PAUSED, STALE, BEATEN = range(4)
+"""STALE: the forest must be planted anew. BEATEN: a fresh search would do better."""
+
+IDLE = -1
+_LOOK_EVERY = 20_000
+_WIDEST, _NARROWEST = 0.6, 0.002
+_MOST_LOWERINGS = 6
+
+
+class Step(Record):
+    """A window, and what its answer must meet."""
+
+    first: int
+    end: int
+    threshold: int
+    max_count: int
+
+
+class Keeper(Record):
+    slider: Slider
+    steps: Vector[Step]
+    step: int
+    reporting: bool
+    changed: bool  # Whether the journal has any set in it.
+    moving: bool  # Whether the threshold moves.
+    lowerings: int
+    goal: int  # What a set needed at the last step, to change the answer.
+
+    repairing: int  # A rank, or IDLE.
+    repair_began: int  # As a reading of `Search.work`.
+    looked: int  # The place of that class among the watched.
+    most_results: int
+    most_twigs: int
+    most_journal: int
+
+
+class Roll(Record):
+    """The items at planting, by code."""
+
+    ranked: Vector[Int32]
+    counts: Vector[int]
+    margins: Vector[float]
+    excluded: Vector[Int32]
+    spare_ranks: int
+
+
+@kernel
+def plant(slider: Slider, roll: Roll) -> None:
+    forest, search = slider.forest, slider.forest.search
+    ranks, included = len(roll.ranked) + roll.spare_ranks, search.limits.included
+    forest.classes.pad(ranks)
+    search.store.code_of.pad(ranks)
+    search.store.firsts.pad(ranks)
+    search.store.ends.pad(ranks)
+    know_codes(slider, len(roll.counts))
+    for place in range(len(roll.excluded)):
+        search.store.rank_of[roll.excluded[place]] = DROPPED
+    for place in range(len(roll.ranked)):
+        rank = place if place < included else place + roll.spare_ranks
+        code = roll.ranked[place]
+        enrol(slider, code, rank, 2 * roll.counts[code] + 2)
+        forest.classes[rank].margin = roll.margins[code]
+    slider.next_rank = included + roll.spare_ranks - 1
+    slider.starts.append(0)
+
+
+@kernel
+def follow(keeper: Keeper, amount: int) -> int:
+    """Go through the steps, pausing after about this much work. DONE if the journal is full."""
+    slider, forest = keeper.slider, keeper.slider.forest
+    search = forest.search
+    until = search.work + amount
+    journal = forest.board.journal
+    if keeper.step == 0:
+        journal.marks.resize(0)
+    while keeper.step < len(keeper.steps):
+        if keeper.step > 0 and len(journal.nodes) > keeper.most_journal:
+            break
+        target = keeper.steps[keeper.step]
+        while slider.end < target.end or slider.first < target.first:
+            if search.work >= until:
+                return PAUSED
+            if slider.first < min(target.first, slider.end):
+                leave(slider)
+            elif not arrive(slider):
+                return STALE
+        status = settle(keeper, target, until)
+        if status != DONE:
+            return status
+        if keeper.reporting:
+            report(forest.board)
+        keeper.step += 1
+    keeper.changed = len(journal.nodes) > 0
+    return DONE
+
+
+@step
+def settle(keeper: Keeper, target: Step, until: int) -> int:
+    """Make the board's answer exact."""
+    forest = keeper.slider.forest
+    must_review = forest.max_count != target.max_count
+    forest.max_count = target.max_count
+    while True:
+        if must_review:
+            review_all(forest)
+        goal = keeper.goal = balance(forest.board, target.threshold)
+        if keeper.repairing != IDLE or find_repair(keeper, max(goal, forest.alarm)):
+            status = finish_repair(keeper, until)
+            if status != DONE:
+                return status
+            if forest.search.work >= until:
+                return PAUSED
+            must_review = False
+        elif goal < forest.alarm:
+            # Contenders are missing below the alarm. If `top` is not even filled, feel downwards.
+            unfilled = len(forest.board.inside) < forest.board.top
+            keeper.lowerings += unfilled
+            if keeper.lowerings > _MOST_LOWERINGS:
+                return STALE
+            lowered = forest.alarm - forest.alarm // 8 - 1 if unfilled else alarm_for(keeper, goal)
+            forest.alarm, must_review = max(lowered, alarm_for(keeper, goal)), True
+        else:
+            forest.alarm = max(forest.alarm, alarm_for(keeper, alarm_for(keeper, goal)))
+            keeper.lowerings = keeper.looked = 0
+            return BEATEN if len(forest.board.inside) > keeper.most_results else DONE
+
+
+@step
+def alarm_for(keeper: Keeper, goal: int) -> int:
+    return goal - goal // 32 if keeper.moving else goal
+
+
+@step
+def find_repair(keeper: Keeper, goal: int) -> bool:
+    """Start on a watched class that may hide a set at the goal, and stop watching safe ones."""
+    forest = keeper.slider.forest
+    watched = forest.watched
+    for start in (keeper.looked, len(watched)):  # Go on from the last find, then look at all.
+        for place in range(min(start, len(watched)) - 1, -1, -1):
+            own = forest.classes[watched[place]]
+            if may_hide(forest, own, goal):
+                keeper.looked, forest.search.goal = place, goal
+                start_repair(keeper, watched[place])
+                return True
+            if not may_hide(forest, own, forest.alarm):
+                own.watched = False
+                watched[place] = watched[len(watched) - 1]
+                watched.resize(len(watched) - 1)
+    forest.search.work += len(watched)
+    return False
+
+
+@step
+def start_repair(keeper: Keeper, rank: int) -> None:
+    """Search one class down to a floor, a margin below the goal."""
+    forest = keeper.slider.forest
+    search = forest.search
+    abandon(search)
+    search.threshold = max(search.goal - int(search.goal * forest.classes[rank].margin), 1)
+    search.max_count = min(forest.max_count + forest.max_count // 4 + 2, NO_LIMIT)
+    search.hidden, search.most_short, search.least_common = 0, -NEVER, NEVER
+    search.spare_work = 0
+    keeper.repairing, keeper.repair_began = rank, search.work
+    open_class(search, rank, False)
+
+
+@step
+def finish_repair(keeper: Keeper, until: int) -> int:
+    """Finish the repair under way, and set the class's margin for the next.
+
+    A wider margin means fewer repairs, but each costs more, and steeply so near a cliff. The best
+    margin about doubles the work, so it widens while it costs less and narrows when it costs more.
+    """
+    forest = keeper.slider.forest
+    search, own = forest.search, forest.classes[keeper.repairing]
+    while True:
+        finished = advance(search, search.work + _LOOK_EVERY)
+        spare = search.spare_work
+        needed = search.work - keeper.repair_began - spare
+        if finished:
+            break
+        if spare > 8 * needed + _LOOK_EVERY:
+            own.margin = own.margin / 4 if own.margin > _NARROWEST else 0
+            start_repair(keeper, keeper.repairing)
+        elif len(search.nodes) > keeper.most_twigs:
+            return BEATEN
+        elif search.work >= until:
+            return PAUSED
+    if spare > 2 * needed:
+        own.margin *= 0.75
+    elif 2 * spare < needed:
+        own.margin = min(max(own.margin * (1.25 if 8 * spare > needed else 2), _NARROWEST), _WIDEST)
+    graft(forest, keeper.repairing)
+    keeper.repairing = IDLE
+    return BEATEN if forest.live_twigs > keeper.most_twigs else DONE
