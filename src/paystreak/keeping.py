@@ -60,7 +60,7 @@ class Keeping:
         if not upkeep.keeper.changed:
             return self._no_changes
         nodes, entered, left = upkeep.take_changes()
-        catalog, view = self._catalog, self._view
+        catalog, view = self._catalog, self._log.viewer()
         return Changes(
             Itemsets(Sets(nodes, entered), catalog, lambda: view(first, end, None)),
             Itemsets(Sets(nodes, left), catalog),
@@ -72,8 +72,7 @@ class Keeping:
         if upkeep is None or self.shown is not None:
             return None
         steps = self._steps(firsts[:_STEPS_AT_ONCE], ends[:_STEPS_AT_ONCE])
-        if whole:
-            upkeep.open_journal()
+        upkeep.open_journal(whole=whole)
         upkeep.keeper.steps, upkeep.keeper.reporting = steps, True
         going_on = self._proceed(upkeep)
         upkeep.keeper.steps = self._one_step
@@ -123,7 +122,7 @@ class Keeping:
         self._upkeep = Upkeep(window, self._query, self._method, self._goal[0], self._margins)
         self._upkeep.keeper.steps = self._one_step
         self._newcomers = len(self._log.vocabulary.newcomers)
-        self._rule, self._view = Rule(self._query, window.scale), self._log.viewer()
+        self._rule = Rule(self._query, window.scale)
         self._catalog = Catalog.of(window, self._query)
         self._no_changes = Changes(*[Itemsets(NO_SETS, self._catalog, ordered=True)] * 2)
         self._economy.planted()

@@ -114,10 +114,12 @@ class Upkeep:
         """Go on with `keeper.steps` for some milliseconds at most. Returns a status of `settling`."""
         return settling.follow(self.keeper, SLICE)
 
-    def open_journal(self) -> None:
-        """Start a whole journal with the answer as it was last reported."""
-        self.journal.whole = True
-        write_answer(self._board, True)
+    def open_journal(self, *, whole: bool) -> None:
+        """Start a journal. A whole one starts with the answer as it was last reported."""
+        self.take_journal()
+        self.journal.whole = whole
+        if whole:
+            write_answer(self._board, True)
 
     def take_journal(self) -> Chronicle:
         journal = self.journal
