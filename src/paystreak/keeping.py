@@ -82,7 +82,9 @@ class Keeping:
         if len(chronicle.marks) == 0:
             return None
         self._end = int(ends[len(chronicle.marks) - 1])
-        return Replay(chronicle, self._catalog, lambda at: view(int(firsts[at]), int(ends[at]), None))
+        return Replay(
+            chronicle, self._catalog, lambda at: view(int(firsts[at]), int(ends[at]), None)
+        )
 
     def last_shown(self) -> Itemsets:
         if self.shown is not None:

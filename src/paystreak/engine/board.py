@@ -94,7 +94,11 @@ def spell(board: Board, number: int) -> None:
 
 @step
 def wins_tie(board: Board, one: int, other: int) -> bool:
-    items, first, second = board.registry.items, board.registry.sets[one], board.registry.sets[other]
+    items, first, second = (
+        board.registry.items,
+        board.registry.sets[one],
+        board.registry.sets[other],
+    )
     size = first.end - first.start
     if size != second.end - second.start:
         return size < second.end - second.start

@@ -125,17 +125,28 @@ def settle(keeper: Keeper, target: Step, until: int) -> int:
                 return PAUSED
             must_review = False
         elif goal < forest.alarm:
-            # Contenders are missing below the alarm. If `top` is not even filled, feel downwards.
-            unfilled = len(forest.board.inside) < forest.board.top
-            keeper.lowerings += unfilled
-            if keeper.lowerings > _MOST_LOWERINGS:
+            if not lower_alarm(keeper, goal):
                 return STALE
-            lowered = forest.alarm - forest.alarm // 8 - 1 if unfilled else alarm_for(keeper, goal)
-            forest.alarm, must_review = max(lowered, alarm_for(keeper, goal)), True
+            must_review = True
         else:
             forest.alarm = max(forest.alarm, alarm_for(keeper, alarm_for(keeper, goal)))
             keeper.lowerings = keeper.looked = 0
             return BEATEN if len(forest.board.inside) > keeper.most_results else DONE
+
+
+@step
+def lower_alarm(keeper: Keeper, goal: int) -> bool:
+    """Let more sets contend. Returns False if the goal has fallen too far to follow."""
+    forest = keeper.slider.forest
+    lowered = 0
+    if len(forest.board.inside) < forest.board.top:
+        # The goal is unknown and may be near a cliff, so feel downwards in growing strides.
+        keeper.lowerings += 1
+        if keeper.lowerings > _MOST_LOWERINGS:
+            return False
+        lowered = forest.alarm - 1 - (forest.alarm >> 2 * (_MOST_LOWERINGS - keeper.lowerings) + 1)
+    forest.alarm = max(lowered, alarm_for(keeper, goal))
+    return True
 
 
 @step

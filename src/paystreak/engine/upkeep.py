@@ -59,11 +59,13 @@ class Upkeep:
         self.journal = Journal()
         self._search = new_search(Store(), limits, {})
         self._search.leaders.top = 0
-        self._board = Board(registry=Registry(), names=Names(), journal=self.journal, top=limits.top)
+        self._board = Board(
+            registry=Registry(), names=Names(), journal=self.journal, top=limits.top
+        )
         self._forest = Forest(
             search=self._search,
             board=self._board,
-            alarm=max(goal - goal // 32 if limits.top else 0, limits.threshold),
+            alarm=max(goal, limits.threshold),
             max_count=limits.max_count,
         )
         slider = Slider(
@@ -140,7 +142,9 @@ class Upkeep:
     def margins(self) -> np.ndarray:
         """By code, what each class has learnt."""
         ranks = self._search.store.rank_of.view()
-        return np.where(ranks >= 0, self._forest.classes.view()["margin"][ranks], FIRST_MARGIN)
+        margins = np.full(len(ranks), FIRST_MARGIN)
+        margins[ranks >= 0] = self._forest.classes.view()["margin"][ranks[ranks >= 0]]
+        return margins
 
 
 def _roll(filing: Filing, margins: np.ndarray) -> Roll:
