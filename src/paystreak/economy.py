@@ -52,7 +52,7 @@ class Economy:
 
     @property
     def order_is_old(self) -> bool:
-        """Whether ranking the items anew would be cheap beside the work done since the last time."""
+        """Whether ranking the items anew would be cheap beside the work done since."""
         return 0 < self._planting * _ORDER_LIFE < self._spent
 
     def failed(self) -> None:

@@ -33,7 +33,7 @@ class Keeping:
         self._possible = can_keep_up(query, method) and not in_panes
         self._economy = Economy()
         self._upkeep: Upkeep | None = None
-        self._end = 0
+        self._end = self._newcomers = 0
         self._goal = (0, 0)  # What a set last needed to be in the answer, and its scale.
         self._margins = np.zeros(0)
         self._one_step = np.zeros(1, STEP)

@@ -39,7 +39,7 @@ class Chronicle(NamedTuple):
 
 
 def can_keep_up(query: Query, method: Method) -> bool:
-    """Upkeep knows a set by its utility and count. These questions need its baskets or supersets."""
+    """Upkeep knows a set by its utility and count. Some questions need more than that."""
     by_baskets = query.closed or query.min_customers or query.max_presence
     return method.algorithm == "auto" and not (by_baskets or query.maximal or query.diverse)
 
@@ -113,7 +113,7 @@ class Upkeep:
         self._spelt = int(edges[-1])
 
     def proceed(self) -> int:
-        """Go on with `keeper.steps` for some milliseconds at most. Returns a status of `settling`."""
+        """Go on with `keeper.steps` for some milliseconds. Returns a status of `settling`."""
         return settling.follow(self.keeper, SLICE)
 
     def open_journal(self, *, whole: bool) -> None:
