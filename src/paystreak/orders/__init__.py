@@ -1,0 +1,1 @@
+"""Orders in, baskets out: files, tables, messages and generated data."""

@@ -1,0 +1,71 @@
+"""Columns of ids and names, as clean text and as dense codes."""
+
+import numpy as np
+import polars as pl
+
+from paystreak.orders.kernels.coding import factorize
+
+# What a spreadsheet leaves where an id used to be: an error, or a long number cut to 5.36E+11.
+_RUINED = r"^(#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)|\d[.,]\d+E\+\d\d)$"
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Trimmed text, null where a cell is blank. A whole float has no point."""
+    if column.dtype.is_integer():
+        return column.cast(pl.String)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        whole = column.cast(pl.Int64, strict=False)
+        return whole.cast(pl.String).zip_with(
+            (whole == column).fill_null(False), column.cast(pl.String)
+        )
+    return column.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def as_ids(column: pl.Series) -> pl.Series:
+    """Text in which equal ids are spelt alike, null where an id is blank or has lost digits."""
+    text = as_text(column)
+    if column.dtype.is_integer():
+        return text
+    if column.dtype.is_float():
+        exact = 2.0 ** (24 if column.dtype == pl.Float32 else 53)
+        return blanked(text, column.abs() >= exact)
+    if text.str.ends_with(".0").all() and text.str.contains(r"^\d+\.0$").all():
+        return text.str.strip_suffix(".0")  # Whole numbers that have been through floats.
+    if text.str.len_bytes().sum() != text.str.len_chars().sum():
+        text = text.str.normalize("NFC")
+    return blanked(text, text.str.contains(_RUINED))
+
+
+def blanked(column: pl.Series, where: pl.Series) -> pl.Series:
+    """The column with nulls where a condition holds."""
+    return column.set(where.fill_null(False), None) if where.any() else column
+
+
+def encode(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A code per cell, null included, and the row at which each code first appears."""
+    if column.dtype.is_integer() and not column.has_nulls() and column.dtype != pl.Int128:
+        return factorize(column.to_numpy())
+    if column.dtype not in (pl.Categorical, pl.Enum):
+        column = column.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    return factorize(column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())
+
+
+def encode_ids(column: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """A code per cell, and the id of each code. One code, with a null id, is for the unusable."""
+    codes, firsts = encode(column)
+    spellings = column.gather(firsts)
+    ids = as_ids(spellings)
+    if column.dtype.is_integer() or ids.equals(spellings):
+        return codes, ids
+    merged, firsts = encode(ids)
+    return merged[codes], ids.gather(firsts)
+
+
+def run_starts(columns: list[pl.Series]) -> np.ndarray:
+    """The rows at which any of the columns differs from the row before."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
+    return np.flatnonzero(changed)

@@ -1,0 +1,154 @@
+"""Finding the files that the user means, and telling what kind each one is."""
+
+from __future__ import annotations
+
+import glob
+import gzip
+import os
+import re
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from paystreak.errors import InputError, LimitError, OptionError
+from paystreak.orders.options import InputFormat, ReadOptions
+
+MAX_LINE = 2**24
+"""The most bytes in one line of a text file."""
+
+_ENDINGS = re.compile(r"\.(csv|tsv|txt|spmf|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods)(\.gz)?$", re.I)
+_SIGNATURES: dict[bytes, InputFormat] = {
+    b"PAR1": "parquet",
+    b"PK\x03\x04": "excel",
+    b"\xd0\xcf\x11\xe0": "excel",
+}
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+_SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
+
+
+@dataclass(frozen=True)
+class File:
+    """One input. Text is UTF-8 whose lines, the last included, end in a line feed."""
+
+    name: str
+    kind: InputFormat
+    data: bytes
+    path: Path | None = None
+    """Set for a Parquet file on disk, whose `data` is left there for Polars to pick from."""
+    notes: tuple[str, ...] = ()
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line that holds a byte."""
+        return self.data.count(b"\n", 0, offset) + 1
+
+
+def is_file_like(source: Any) -> bool:
+    """Whether this is a path, a pattern, "-" or an open file."""
+    return isinstance(source, str | os.PathLike) or callable(getattr(type(source), "read", None))
+
+
+def expand(source: Any) -> list[Any]:
+    """The files in a folder or matching a pattern, in natural order. Anything else is itself."""
+    if not isinstance(source, str | os.PathLike) or source == "-":
+        return [source]
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - that of Path raises for ~nobody
+    if os.path.isdir(path):  # noqa: PTH112 - that of Path raises for a name that is too long
+        found = [
+            file
+            for file in path.rglob("*")
+            if _ENDINGS.search(file.name) and file.is_file() and _is_data(file.relative_to(path))
+        ]
+    elif not os.path.lexists(path) and re.search(r"[*?[]", str(path)):
+        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 - may be absolute
+        found = [file for file in matches if file.is_file() and not file.name.startswith("~$")]
+    else:
+        return [path]
+    if not found:
+        raise InputError(f"{source}: no order files there")
+    return sorted(found, key=_natural)
+
+
+def _is_data(path: Path) -> bool:
+    """Hidden files, the marks of unfinished data sets and Excel's lock files are not."""
+    return not any(part.startswith((".", "_", "~$")) for part in path.parts)
+
+
+def _natural(path: Path) -> list[str]:
+    """A key that puts day2 before day10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+
+def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
+    """Read a path, "-" or an open file."""
+    name = str(source if isinstance(source, Path) else getattr(source, "name", "the input"))
+    try:
+        if isinstance(source, Path):
+            if source.is_file() and options.input_format in (None, "parquet"):
+                with source.open("rb") as stream:
+                    if stream.read(4) == b"PAR1":
+                        return File(name, "parquet", b"", source)
+            data = source.read_bytes()
+        elif isinstance(source, str):
+            name, data = "standard input", sys.stdin.buffer.read()
+        else:
+            data = source.read()
+        if isinstance(data, str):
+            return _text_file(name, data.removeprefix("\ufeff").encode(), options)
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
+    kind = options.input_format or _SIGNATURES.get(data[:4])
+    if kind in ("parquet", "excel"):
+        return File(name, kind, data)
+    data, notes = _to_utf8(name, data, options.encoding)
+    return _text_file(name, data, options, notes)
+
+
+def _to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+    if encoding is not None:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff").encode(), ()
+        except LookupError:
+            raise OptionError(f"--encoding: {encoding!r} is not an encoding") from None
+        except UnicodeError as error:
+            raise InputError(f"{name} is not in --encoding {encoding}: {error}") from None
+    if data.isascii():
+        return data, ()
+    from charset_normalizer import from_bytes
+
+    # So small a sample leaves the choice to what decodes, and none to how the words look.
+    likely = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=likely).best()
+    if match is None:
+        raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text: give its --encoding")
+    note = "Text was read as Windows-1252. If letters look wrong, give --encoding."
+    return str(match).removeprefix("\ufeff").encode(), (note,) * (match.encoding == "cp1252")
+
+
+def _text_file(name: str, data: bytes, options: ReadOptions, notes: tuple[str, ...] = ()) -> File:
+    if b"\r" in data and _LONE_RETURN.search(data):
+        data = _LONE_RETURN.sub(b"\n", data)
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    file = File(name, options.input_format or _kind_of_text(name, data), data, None, notes)
+    start = 0
+    while start < len(data):
+        if not (end := data.rfind(b"\n", start, start + MAX_LINE + 1) + 1):
+            raise LimitError(
+                f"{name}, line {file.line_at(start):,}: the limit is {MAX_LINE:,} bytes a line"
+            )
+        start = end
+    return file
+
+
+def _kind_of_text(name: str, data: bytes) -> InputFormat:
+    ending = match[1].lower() if (match := _ENDINGS.search(name)) else ""
+    if _JSON.match(data) or ending in ("json", "jsonl", "ndjson"):
+        return "jsonl"
+    if ending in ("csv", "tsv"):
+        return "csv"
+    return "spmf" if ending == "spmf" or _SPMF.match(data) else "csv"

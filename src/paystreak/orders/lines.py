@@ -1,0 +1,132 @@
+"""Order lines to baskets.
+
+Neighbouring rows mostly share their basket, time and customer. Those cells are read once per
+run of such rows, and only items and amounts once per row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from paystreak.baskets import Baskets, starts_of
+from paystreak.orders.amounts import read_amounts
+from paystreak.orders.assembly import Skips, assemble, counted, quoted
+from paystreak.orders.cells import as_text, encode_ids
+from paystreak.orders.columns import Columns, choose_columns
+from paystreak.orders.exact import Exact
+from paystreak.orders.lookups import attribute_of, profits_of
+from paystreak.orders.options import ReadOptions
+from paystreak.orders.rows import Rows, drop_totals, load_rows
+from paystreak.orders.runs import read_runs
+from paystreak.orders.tables import SURPLUS, Table, from_memory
+
+
+def from_frame(frame: pl.DataFrame, options: ReadOptions, source: str = "the table") -> Baskets:
+    """The baskets in a frame of order lines. Messages call it `source`."""
+    table = from_memory(frame, source)
+    assert table is not None
+    return from_tables(table, (), options)
+
+
+def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> Baskets:
+    """The baskets in tables of order lines. The others need the columns chosen in the first."""
+    columns = choose_columns(first.header.names, options, first.header.source)
+    rows = load_rows(chain([first], others), columns.roles())
+    rows.notes.append(f"Columns: {columns}")
+    drop_totals(rows, columns)
+    if SURPLUS in rows.frame:
+        rows.reject(as_text(rows.frame[SURPLUS]).is_not_null().arg_true().to_numpy(), SURPLUS, "")
+    runs = read_runs(rows, columns, options)
+    items, ids = encode_ids(rows.frame[columns.item])
+    if ids.has_nulls():
+        rows.reject(np.flatnonzero(ids.is_null().to_numpy()[items]), columns.item, "an item")
+    values = _values(rows, columns, items, ids, options)
+    skips = Skips(options.skip_invalid)
+    keep = rows.accepted(skips)
+    labels = _labels(rows, columns, items, ids, options)
+    if options.category is not None:
+        items, ids = _categories(rows, columns, items, ids, options)
+    rows.frame = rows.frame.clear()  # Frees the cells, which take more memory than what follows.
+    if keep is not None:
+        items, values = items[keep], Exact(values.units[keep], values.scale)
+        runs = runs.keeping(keep)
+    if ids.has_nulls():
+        items = (np.cumsum(ids.is_not_null().to_numpy(), dtype=np.int32) - 1)[items]
+    groups = runs.grouped()
+    if groups.order is not None:
+        moved = Baskets(starts_of(runs.sizes), items, values.units, values.scale, ())[groups.order]
+        items, values = moved.items, Exact(moved.values, values.scale)
+
+    def place(basket: int) -> str:
+        return f"basket {quoted(groups.fields['ids'][basket])}"
+
+    names = ids.drop_nulls().to_list()
+    baskets = assemble(groups.starts, items, values, names, rows.source, place)
+    notes = (*rows.notes, *groups.notes, *skips.notes())
+    return replace(baskets, labels=labels, notes=notes, **groups.fields)
+
+
+def _values(
+    rows: Rows, columns: Columns, items: np.ndarray, ids: pl.Series, options: ReadOptions
+) -> Exact:
+    """What each row is worth."""
+    names = filter(None, (columns.value, columns.quantity, columns.price, columns.cost))
+    cells = {name: rows.frame[name] for name in names}
+    amounts, notes = read_amounts(cells, options.decimal, rows.prefers_point, rows.source)
+    rows.notes += notes
+    for name, amount in amounts.items():
+        rows.reject(amount.unreadable, name, "a number")
+    if columns.value:
+        return amounts[columns.value].exact
+    quantity = amounts[columns.quantity].exact if columns.quantity else None
+    if options.profits is not None:
+        profits, absent, table = profits_of(ids, columns.item, options)
+        rows.reject(np.flatnonzero(absent[items]), columns.item, f"in {table}")
+        each = Exact(profits.units[items], profits.scale)
+    elif columns.price:
+        each = amounts[columns.price].exact
+        each = each.minus(amounts[columns.cost].exact) if columns.cost else each
+    else:
+        measure = "quantity" if quantity else "lines, each worth 1"
+        rows.notes.append(f"Mining by {measure}: no column of money was found or named (--value).")
+        return quantity or Exact(np.ones(len(items), np.int64), 0)
+    if quantity is None:
+        rows.notes.append("Each line counts as one unit: no --quantity was found or named.")
+    return each.times(quantity) if quantity else each
+
+
+def _labels(
+    rows: Rows, columns: Columns, items: np.ndarray, ids: pl.Series, options: ReadOptions
+) -> dict[str, str]:
+    """The name that each item has most often, since the odd line says "damaged" instead."""
+    if options.products is not None and options.category is None:
+        labels = attribute_of(ids, columns.item, "label", options)
+    elif columns.label is not None:
+        pairs = pl.DataFrame({"item": items, "label": rows.frame[columns.label]})
+        counts = pairs.group_by("item", "label").len()
+        counts = counts.with_columns(as_text(counts["label"])).drop_nulls()
+        counts = counts.sort("len", "label", descending=[True, False]).unique("item", keep="first")
+        ids, labels = ids.gather(counts["item"]), counts["label"]
+    else:
+        return {}
+    named = (ids != labels).fill_null(False)
+    return dict(zip(ids.filter(named).to_list(), labels.filter(named).to_list(), strict=True))
+
+
+def _categories(
+    rows: Rows, columns: Columns, items: np.ndarray, ids: pl.Series, options: ReadOptions
+) -> tuple[np.ndarray, pl.Series]:
+    """The items recoded as their categories."""
+    categories = attribute_of(ids, columns.item, "category", options)
+    if len(lacking := ids.filter(categories.is_null()).drop_nulls()):
+        rows.notes.append(
+            f"Mined as '(no category)': {counted(len(lacking), 'item')} with no "
+            f"{options.category!r} in the product table, such as {quoted(lacking[0])}."
+        )
+    codes, names = encode_ids(categories.fill_null("(no category)"))
+    return codes[items], names

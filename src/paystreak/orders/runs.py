@@ -1,0 +1,153 @@
+"""Runs of neighbouring rows that share a basket and a time, and their grouping into baskets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from paystreak.baskets import starts_of
+from paystreak.orders.assembly import counted, quoted
+from paystreak.orders.cells import as_ids, as_text, blanked, encode, encode_ids, run_starts
+from paystreak.orders.clocks import wall_clock
+from paystreak.orders.columns import Columns
+from paystreak.orders.dates import read_times
+from paystreak.orders.kernels.coding import factorize
+from paystreak.orders.options import ReadOptions
+from paystreak.orders.rows import Rows
+from paystreak.times import DAY
+
+NO_KEY = "(blank)"
+
+
+class Groups(NamedTuple):
+    """Baskets in stream order."""
+
+    order: np.ndarray | None
+    """The runs as the baskets hold them. None if they are in that order already."""
+    starts: np.ndarray
+    fields: dict[str, Any]
+    """Times, ids, customers and keys, as `Baskets` has them."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Per run: its number of rows, its basket's code, and the cells that describe the basket."""
+
+    sizes: np.ndarray
+    baskets: np.ndarray
+    cells: pl.DataFrame
+    """ids, and where the table has them customers, keys, instants and offsets."""
+
+    def keeping(self, rows: np.ndarray) -> Runs:
+        """The runs of the rows in a mask."""
+        sizes = np.diff(starts_of(rows)[starts_of(self.sizes)])
+        left = sizes > 0
+        return Runs(sizes[left], factorize(self.baskets[left])[0], self.cells.filter(left))
+
+    def grouped(self) -> Groups:
+        """Baskets by their earliest time, then by first appearance, which their codes follow."""
+        count = int(self.baskets.max(initial=-1)) + 1
+        timed = "instants" in self.cells
+        instants = self.cells["instants"].to_numpy() if timed else np.zeros_like(self.sizes)
+        earliest = np.full(count, np.iinfo(np.int64).max)
+        np.minimum.at(earliest, self.baskets, instants)
+        ranks = np.empty(count, np.int64)
+        ranks[np.argsort(earliest, kind="stable")] = np.arange(count)
+        order = np.argsort(ranks[self.baskets], kind="stable")
+        bounds = starts_of(np.bincount(ranks[self.baskets], minlength=count))
+        heads = self.cells[order[bounds[:-1]]]
+        fields: dict[str, Any] = {n: heads[n] for n in ("ids", "customers", "keys") if n in heads}
+        notes: tuple[str, ...] = ()
+        if timed:
+            fields["times"] = np.sort(earliest, kind="stable")
+            if "offsets" in heads:
+                fields["times"], notes = wall_clock(fields["times"], heads["offsets"].to_numpy())
+            notes += self._long_baskets(instants - earliest[self.baskets] >= DAY)
+        moved = (np.diff(order) < 0).any()
+        return Groups(order if moved else None, starts_of(self.sizes[order])[bounds], fields, notes)
+
+    def _long_baskets(self, late: np.ndarray) -> tuple[str, ...]:
+        if not late.any():
+            return ()
+        count, example = len(np.unique(self.baskets[late])), self.cells["ids"][int(late.argmax())]
+        return (
+            f"Lines are a day or more apart in {counted(count, 'basket')}, such as "
+            f"{quoted(example)}. If numbers are reused, add a date or a store with another --basket.",
+        )
+
+
+def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
+    """Find the runs, and reject the rows of those that have no basket or no time."""
+    shared = [*columns.basket, *columns.time, *filter(None, (columns.by, columns.customer))]
+    shared = list(dict.fromkeys(shared))
+    starts = run_starts([rows.frame[name] for name in shared])
+    sizes, heads = np.diff(starts, append=rows.frame.height), rows.frame[shared][starts]
+
+    def reject(runs: pl.Series, column: str, expected: str) -> None:
+        if runs.any():
+            rows.reject(np.flatnonzero(np.repeat(runs.to_numpy(), sizes)), column, expected)
+
+    baskets, parts = None, []
+    for name in columns.basket:
+        codes, ids = encode_ids(heads[name])
+        parts.append(ids.gather(codes).alias(name))
+        reject(parts[-1].is_null(), name, "the id of a basket")
+        baskets = codes if baskets is None else _paired(baskets, codes)
+    assert baskets is not None
+    cells = {"ids": pl.select(pl.concat_str(parts, separator=" / ")).to_series()}
+    if columns.by is not None:
+        cells["keys"] = _spread(as_ids(heads[columns.by]), baskets).fill_null(NO_KEY)
+        baskets = _paired(baskets, encode(cells["keys"])[0])
+    if columns.customer is not None:
+        cells["customers"] = _spread(_customers(heads[columns.customer]), baskets)
+    if columns.time:
+        times = read_times([heads[name] for name in columns.time], options.date_order, rows.source)
+        rows.notes += times.notes
+        cells["instants"] = times.local
+        if times.offsets is not None:
+            cells["instants"] = times.local - times.offsets
+            cells["offsets"] = _spread(times.offsets, baskets)
+        if times.local.has_nulls():
+            cells["instants"] = _spread(cells["instants"], baskets)
+            expected = "a time" if options.time else "a time (--time none reads no times)"
+            for name, bad in _bad_times(heads, columns, times.local, cells["instants"]):
+                reject(bad, name, expected)
+    return Runs(sizes, baskets, pl.DataFrame(cells))
+
+
+def _bad_times(
+    heads: pl.DataFrame, columns: Columns, own: pl.Series, spread: pl.Series
+) -> list[tuple[str, pl.Series]]:
+    """The runs to reject, by the column to blame. A blank is fine if its basket has a time."""
+    first, last = columns.time[0], columns.time[-1]
+    no_first, no_last = as_text(heads[first]).is_null(), as_text(heads[last]).is_null()
+    bad = spread.is_null() | (own.is_null() & ~(no_first & no_last))
+    if first == last:
+        return [(first, bad)]
+    no_clock = ~as_text(heads[last]).str.contains(r"\b([01]?\d|2[0-3]):[0-5]\d").fill_null(False)
+    return [(last, bad & no_clock & ~no_first), (first, bad)]
+
+
+def _customers(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric():
+        return as_ids(column)
+    text = as_text(column)
+    return as_ids(blanked(text, text.is_in(["NA", "N/A", "NULL", "null", "NaN", "nan", "None"])))
+
+
+def _paired(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return factorize(left.astype(np.int64) << 32 | right)[0]
+
+
+def _spread(cells: pl.Series, baskets: np.ndarray) -> pl.Series:
+    """Fill blanks from the first cell of the same basket: exports often write it only once."""
+    if not cells.has_nulls():
+        return cells
+    filled = cells.is_not_null().arg_true().to_numpy()
+    first = np.full(len(cells), len(cells))
+    np.minimum.at(first, baskets[filled], filled)
+    return cells.fill_null(cells.clone().extend_constant(None, 1).gather(first[baskets]))
