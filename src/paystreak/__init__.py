@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from paystreak.baskets import Baskets as Baskets
     from paystreak.miner import Miner as Miner
     from paystreak.mining import mine as mine
+    from paystreak.orders.reading import read as read
     from paystreak.watching import watch as watch
 
 # Imported on first use: Numba and Polars take most of a second, which `--help` should not wait for.
 _HOMES = {
     "Baskets": "baskets",
+    "read": "orders.reading",
     "Itemset": "answers.itemsets",
     "Itemsets": "answers.itemsets",
     "Miner": "miner",

@@ -21,7 +21,7 @@ def epoch_unit(typical: float) -> tuple[str, int]:
 
 def wall_clock(instants: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
     """Local times that never decrease, for instants in order, and a note if zones were merged."""
-    changes = instants[np.flatnonzero(np.diff(offsets))+1]
+    changes = instants[np.flatnonzero(np.diff(offsets)) + 1]
     if not len(changes):
         return instants + offsets, ()
     if np.ptp(offsets) <= _HOUR and (np.diff(changes) > 7 * DAY).all():

@@ -191,7 +191,9 @@ class Header:
         return f"Its columns are {shown}{', ...' * (len(self.names) > 40)}."
 
 
-def choose_columns(names: Sequence[str], options: ReadOptions, source: str = "the table") -> Columns:
+def choose_columns(
+    names: Sequence[str], options: ReadOptions, source: str = "the table"
+) -> Columns:
     """Give each part a column. Raises OptionError where the user must choose."""
     choice = _Choice(Header(names, source), options)
     for role in ("basket", "item"):

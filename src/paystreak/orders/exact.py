@@ -93,4 +93,6 @@ def from_scanned(amounts: Amounts) -> Exact:
 def joined(parts: Sequence[Exact]) -> Exact:
     """Several arrays end to end."""
     scale = max(part.scale for part in parts)
-    return parts[0] if len(parts) == 1 else Exact(np.concatenate([p.at(scale) for p in parts]), scale)
+    return (
+        parts[0] if len(parts) == 1 else Exact(np.concatenate([p.at(scale) for p in parts]), scale)
+    )

@@ -24,7 +24,9 @@ def profits_of(ids: pl.Series, item: str, options: ReadOptions) -> tuple[Exact, 
     others = [name for name in table.header.names if name and name != key]
     named = [name for name in others if simplified(name) in ("profit", "unitprofit")]
     if len(named or others) != 1:
-        raise OptionError(f"{table.header.source} needs a 'profit' column. {table.header.listing()}")
+        raise OptionError(
+            f"{table.header.source} needs a 'profit' column. {table.header.listing()}"
+        )
     name = (named or others)[0]
     rows = _load(table, key, name, "profits")
     amounts, _ = read_amounts(
@@ -60,7 +62,9 @@ def _open(option: str, source: Any, item: str, options: ReadOptions) -> Table:
         cells = {"item": list(map(str, source)), "profit": list(map(str, source.values()))}
         source = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
     if is_file_like(source):
-        own = ReadOptions(item=item, value=options.category, label=options.label, encoding=options.encoding)
+        own = ReadOptions(
+            item=item, value=options.category, label=options.label, encoding=options.encoding
+        )
         table = open_table(load(expand(source)[0], own), own)
     else:
         table = from_memory(source, name)

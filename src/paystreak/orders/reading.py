@@ -36,7 +36,9 @@ def read_with(source: Any, options: ReadOptions) -> Baskets:
         return source
     if is_file_like(source):
         return _read_files([source], options)
-    if hasattr(source, "columns" if not hasattr(type(source), "collect") else "collect") or hasattr(source, "__arrow_c_stream__"):
+    if hasattr(source, "columns" if not hasattr(type(source), "collect") else "collect") or hasattr(
+        source, "__arrow_c_stream__"
+    ):
         from paystreak.orders.lines import from_tables
         from paystreak.orders.tables import from_memory
 

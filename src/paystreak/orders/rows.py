@@ -112,7 +112,12 @@ def _plain(column: pl.Series, table: Table) -> pl.Series:
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One frame. A column whose type differs between the tables becomes text."""
     frames = [frame for frame in frames if frame.height] or frames[:1]
-    mixed = {n for frame in frames for n, kind in frame.schema.items() if kind != frames[0].schema.get(n, kind)}
+    mixed = {
+        n
+        for frame in frames
+        for n, kind in frame.schema.items()
+        if kind != frames[0].schema.get(n, kind)
+    }
     alike = [frame.with_columns(as_text(frame[name]) for name in mixed) for frame in frames]
     return pl.concat(alike, how="diagonal", rechunk=False)
 
@@ -159,7 +164,9 @@ def _is_total(frame: pl.DataFrame, row: int, columns: Columns) -> bool:
     if columns.basket[0] in worded or not (basket or item):
         return True
     # An item may be called Total, but then it belongs to a basket, and has a time if others do.
-    return bool(worded) and (not basket or not item or (bool(columns.time) and _alone(frame, columns, row)))
+    return bool(worded) and (
+        not basket or not item or (bool(columns.time) and _alone(frame, columns, row))
+    )
 
 
 def _alone(frame: pl.DataFrame, columns: Columns, row: int) -> bool:
