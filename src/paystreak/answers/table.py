@@ -1,0 +1,154 @@
+"""The table for reading. Numbers come first, so no column has to wait for the longest name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from paystreak.answers.blocks import CHANGES, Block
+from paystreak.answers.cells import column_cells, head_cells
+from paystreak.answers.escapes import visible
+from paystreak.answers.itemsets import Itemsets
+from paystreak.answers.kernels.printing import CELLS, COUNT, LEAD, NAMES, PLACE, UTILITY
+from paystreak.answers.text import Field, Layout, text_of
+from paystreak.money import from_units
+
+if TYPE_CHECKING:
+    import polars as pl
+
+GAP = "  "
+_FRACTIONS = ("share", "support", "presence")  # Columns whose names end so are shown in percent.
+
+
+class Look(NamedTuple):
+    """Patterns for the pieces of a table. A screen has its own, with colours."""
+
+    title: str = "{}"
+    header: str = "{}"
+    aside: str = "{}"
+    entered: str = "{}"
+    left: str = "{}"
+    first_item: str = GAP
+    next_item: str = " + "
+
+
+PLAIN = Look()
+
+
+def table_layout(block: Block, look: Look = PLAIN) -> Layout:
+    itemsets, labels = block.itemsets, block.itemsets.catalog.labels
+    decimals, widest = _utility_shape(itemsets)
+    further = {title_of(name): readable(column) for name, column in itemsets.columns.items()}
+    widths = {
+        "#": len(f"{int(np.diff(block.starts).max()):,}"),
+        "Utility": max(widest, 9 * block.has_changes),
+        "Baskets": len(f"{int(itemsets.sets.counts.max(initial=0)):,}"),
+        **{title: int(cells.str.len_chars().max() or 0) for title, cells in further.items()},  # type: ignore[arg-type]
+    }
+    widths = {title: max(len(title), width) for title, width in widths.items()}
+    header = GAP.join([*(title.rjust(width) for title, width in widths.items()), "Items"])
+
+    def name(item: str) -> str:
+        label = labels.get(item, item)
+        return visible(label) + ("" if label == item else look.aside.format(f" ({visible(item)})"))
+
+    def cells(rows: slice) -> pl.Series:
+        return reduce(add, (GAP + c[rows].str.pad_start(widths[t]) for t, c in further.items()))
+
+    marks = {"entered": look.entered.format("entered"), "left": look.left.format("left   ")}
+    return Layout(
+        fields=[
+            Field(GAP, LEAD) if block.has_changes else Field("", PLACE, widths["#"]),
+            Field(GAP, UTILITY, widths["Utility"]),
+            Field(GAP, COUNT, widths["Baskets"]),
+            *([Field("", CELLS)] if further else []),
+            Field(look.first_item, NAMES),
+        ],
+        end="\n",
+        separator=look.next_item,
+        name=name,
+        openings=[*_openings(block, look, look.header.format(header) + "\n"), ""],
+        leads=[marks[part] for part in block.by_segment().get("change", ())],
+        cells=cells if further else None,
+        decimals=decimals,
+    )
+
+
+def table_text(block: Block, look: Look = PLAIN) -> str:
+    return b"".join(map(bytes, text_of(block, table_layout(block, look)))).decode()
+
+
+def title_of(column: str) -> str:
+    return visible(column).replace("_", " ").capitalize()
+
+
+def readable(column: pl.Series) -> pl.Series:
+    """A further column as text, with fractions rounded and money set as utilities are."""
+    import polars as pl
+
+    if column.dtype.is_float():
+        in_percent = column.name.endswith(_FRACTIONS)
+        rounded = (
+            (column * (100 if in_percent else 1)).round(2).cast(pl.Decimal(38, 2), strict=False)
+        )
+        return (_with_commas(rounded.cast(str)) + "%" * in_percent).fill_null("")
+    cells = column_cells(column, visible, "", ("", " + ", ""))
+    if column.dtype.is_decimal():
+        needed = int(cells.str.extract(r"\.(\d+)").str.len_chars().max() or 0)  # type: ignore[arg-type]
+        cells = column.cast(pl.Decimal(38, needed and max(needed, 2))).cast(str).fill_null("")
+    return _with_commas(cells) if column.dtype.is_numeric() else cells
+
+
+def _with_commas(numbers: pl.Series) -> pl.Series:
+    while (more := numbers.str.replace(r"^(-?\d+)(\d{3})", "${1},${2}")).ne_missing(numbers).any():
+        numbers = more
+    return numbers
+
+
+def _utility_shape(itemsets: Itemsets) -> tuple[int, int]:
+    """The decimals that show every utility exactly, and the width of the widest."""
+    units, scale = itemsets.sets.utilities, itemsets.catalog.scale
+    divisor = int(np.gcd.reduce(units, initial=0))
+    needed = next(kept for kept in range(scale + 1) if divisor % 10 ** (scale - kept) == 0)
+    decimals = max(needed, min(scale, 2))
+    extremes = int(units.min(initial=0)), int(units.max(initial=0))
+    return decimals, max(len(f"{from_units(each, scale):,.{decimals}f}") for each in extremes)
+
+
+def _openings(block: Block, look: Look, header: str) -> Iterator[str]:
+    titles = (f"\n{look.title.format(title)}\n" for title in titles_of(block))
+    if block.has_changes:
+        for title in titles:
+            yield from (title if part == CHANGES[0] else "" for part in block.parts)
+        return
+    for title, size in zip(titles if block.heads else [""], np.diff(block.starts), strict=True):
+        yield title + (header if size else look.aside.format("No sets.") + "\n")
+
+
+def titles_of(block: Block) -> Iterator[str]:
+    """Each answer's key and window, in words."""
+    heads = block.heads
+    keys = head_cells(heads["key"], visible) if "key" in heads else None
+    if not block.parts:
+        yield from keys or ()
+        return
+    timed = heads["end"].dtype.kind == "M"
+    edges = zip(head_cells(heads["start"], str), head_cells(heads["end"], str), strict=True)
+    for index, (start, end) in enumerate(edges):
+        baskets = int(heads["baskets"][index])
+        if timed:
+            title = (
+                f"{_moment(start)} until {_moment(end)}, {baskets:,} basket{'s' * (baskets != 1)}"
+            )
+        else:
+            title = f"Baskets {start:,} to {end:,}"
+        filling = "" if heads["full"][index] else " (window still filling)"
+        yield (f"{keys[index]}: " if keys else "") + title + filling
+
+
+def _moment(iso: str) -> str:
+    return iso[:19].removesuffix("T00:00:00").replace("T", " ")

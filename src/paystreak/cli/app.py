@@ -1,0 +1,110 @@
+"""The list of commands, and what becomes of every way in which one can end."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from cyclopts import App, CycloptsError, Parameter
+
+from paystreak.cli import notices
+from paystreak.errors import LimitError, PaystreakError
+
+_COMMANDS = {
+    "demo": "See it work on a generated shop.",
+    "mine": "Find the sets of items that earn the most.",
+    "watch": "Follow those sets as a window slides over the orders.",
+    "explain": "Show what lies behind one set.",
+    "losses": "Set loss-making items beside what the rest of their baskets earn.",
+    "report": "Make one HTML page of a watch.",
+    "generate": "Make synthetic baskets with quantities and profits.",
+}
+_EXTRAS = {
+    "fastexcel": "excel",
+    "pandas": "pandas",
+    "pyarrow": "pandas",
+    "jinja2": "report",
+    "plotly": "report",
+    "confluent_kafka": "kafka",
+    "dask": "cluster",
+    "distributed": "cluster",
+}
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    # A command makes few cycles, and looking for them among Numba's objects slows start and exit.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        with notices.showing_progress():
+            _app()(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # The reader has all that it wants.
+        _drop_output()
+    except CycloptsError as error:
+        return _fail(str(error))
+    except PaystreakError as error:
+        return _fail(str(error), error.status)
+    except MemoryError:
+        return _fail(
+            "out of memory: try a smaller window or a narrower question", LimitError.status
+        )
+    except OSError as error:
+        _drop_output()
+        return _fail(
+            f"{error.filename}: {error.strerror}"
+            if error.filename
+            else error.strerror or str(error)
+        )
+    except ModuleNotFoundError as error:
+        if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
+            raise
+        return _fail(f"this needs {error.name}: pip install 'paystreak[{extra}]'")
+    return 0
+
+
+def _app() -> App:
+    app = App(
+        name="paystreak",
+        help="Which sets of products earn the most, exactly and as sales arrive.",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative="", json_dict=False, json_list=False),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    for place, (name, summary) in enumerate(_COMMANDS.items()):
+        if find_spec(f"paystreak.cli.{name}"):
+            app.command(f"paystreak.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("paystreak")
+
+
+def _fail(message: str, status: int = PaystreakError.status) -> int:
+    notices.error(message)
+    return status
+
+
+def _drop_output() -> None:
+    """Python flushes standard output at exit, and would complain again if that cannot be done."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,121 @@
+"""All that goes to standard error: notes, errors and progress."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import TYPE_CHECKING
+
+from paystreak import progress
+from paystreak.answers.escapes import visible
+from paystreak.options import keywords_of
+
+if TYPE_CHECKING:
+    from paystreak.baskets import Baskets
+    from paystreak.cli.options import Asked, Files
+    from paystreak.orders.options import ReadOptions
+    from paystreak.query import Query
+
+_PATIENCE = 0.4  # Seconds before work counts as long.
+_BAR = 24
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class _Progress(progress.Listener):
+    """One line on a terminal, which any note replaces. Any thread may call it."""
+
+    def __init__(self) -> None:
+        self.lock = RLock()
+        self._said_compiling = False
+        self._since: float | None = None
+        self._line = ""
+
+    def compiling(self) -> None:
+        with self.lock:
+            if not self._said_compiling:
+                self._said_compiling = True
+                note(
+                    "Compiling for this machine. That takes up to a minute, and happens only once."
+                )
+
+    def searching(self, done: float) -> None:
+        if done >= 1:
+            self._since = None
+            self.draw("")
+            return
+        since = self._since = self._since or time.monotonic()
+        if (seconds := time.monotonic() - since) > _PATIENCE:
+            self.draw(f"Searching {'━' * int(done * _BAR):─<{_BAR}} {done:4.0%} {seconds:.0f} s")
+
+    def draw(self, line: str) -> None:
+        with self.lock:
+            if line != self._line and sys.stderr.isatty():
+                self._line = line
+                print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+
+
+_progress = _Progress()
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    silent, progress.listener = progress.listener, _progress
+    try:
+        yield
+    finally:
+        _progress.draw("")
+        progress.listener = silent
+
+
+def status(line: str) -> None:
+    """Say on a terminal what is going on, until the next word. An empty line takes it away."""
+    _progress.draw(line)
+
+
+def note(message: str) -> None:
+    """Messages quote the data, so their control characters are spelt out."""
+    with _progress.lock:
+        status("")
+        print(*map(visible, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def error(message: str) -> None:
+    note(f"paystreak: {message}")
+
+
+def read_aloud(files: Files, reading: ReadOptions) -> Baskets:
+    """Read the input, and pass on what the reader decided."""
+    if files != ["-"]:
+        status("Reading")
+    from paystreak.orders.reading import read
+
+    baskets = read(files, **keywords_of(reading))
+    status("")
+    for line in baskets.notes:
+        note(line)
+    return baskets
+
+
+def announce(query: Asked) -> None:
+    """Print the whole question if any of it was filled in, so that it can be copied and edited."""
+    if query.is_starter:
+        note(f"Question: {query}")
+
+
+def hint_at_empty(query: Query) -> None:
+    """Say which parts of the question may have left the answer empty."""
+    remedies = {
+        "a lower --min-utility (--top 20 shows what the best sets earn)": query.min_utility,
+        "a lower --min-share (--top 20 shows what the best sets earn)": query.min_share,
+        "a lower --min-count": (query.min_count or 1) > 1,
+        "a lower --min-size": (query.min_size or 1) > 1,
+        "a lower --min-customers": query.min_customers,
+        "a higher --max-support": query.max_support,
+        "a higher --max-presence": query.max_presence,
+        "another --include, which takes an item's id and not its label": query.include,
+    }
+    tries = " or ".join(remedy for remedy, applies in remedies.items() if applies)
+    note(f"No set answers {query}." + (f" Try {tries}." if tries else ""))

@@ -1,0 +1,30 @@
+"""Where the reports of a watch go: to a writer, or to a live table on a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from paystreak.answers.output import Output
+from paystreak.answers.reports import Reports
+from paystreak.answers.writers import writer_for
+from paystreak.cli import notices
+from paystreak.errors import OptionError
+from paystreak.query import Query
+
+
+@contextmanager
+def reporting(
+    stream: BinaryIO, output: Output, query: Query, *, changes: bool, appending: bool = False
+) -> Iterator[Callable[[Reports], None]]:
+    """Gives the function to call with each batch. The batch is flushed when that returns."""
+    if changes and output.measures:
+        raise OptionError("--measures describes whole answers, so it cannot go with --changes")
+    with writer_for(output.chosen_format, stream, appending=appending) as writer:
+
+        def report(reports: Reports) -> None:
+            writer.write_reports(reports, changes=changes, measures=output.measures)
+            stream.flush()
+
+        yield report
+    if writer.sets == 0 and not appending:
+        notices.hint_at_empty(query)
