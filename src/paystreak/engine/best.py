@@ -41,18 +41,15 @@ def sum_best(best: Vector[int], values: Vector[int], start: int, end: int, room:
 
 
 @step
-def sum_rests(
-    best: Vector[int], values: Vector[int], start: int, end: int, room: int, rests: Vector[int]
-) -> None:
-    """Set rests[line - start] to the `sum_best` of the values after each line."""
-    rests.resize(end - start)
-    cramped = 0 < room < end - start - 1
+def start_rest(best: Vector[int], room: int, lines: int) -> bool:
+    """Get ready to sum a row from its end. Returns whether it has more lines than there is room."""
+    cramped = 0 < room < lines - 1
     if cramped:
         start_best(best, room)
-    rest = 0
-    for line in range(end - 1, start - 1, -1):
-        rests[line - start] = rest
-        if cramped:
-            rest += admit(best, values[line])
-        elif room > 0:
-            rest += max(values[line], 0)
+    return cramped
+
+
+@step
+def gain_of(best: Vector[int], cramped: bool, value: int) -> int:
+    """How much one more value adds to the `sum_best` of those after it."""
+    return admit(best, value) if cramped else max(value, 0)

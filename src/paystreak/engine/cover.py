@@ -9,16 +9,16 @@ from __future__ import annotations
 from paystreak.compiled.kernel import step
 from paystreak.compiled.machine import lowest_bit, without_lowest_bit
 from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.engine.limits import NO_LIMIT
 from paystreak.engine.store import Occurrence, Store
 
 UNKNOWN = -1
+FREE, PASSED, MEMBER = -2, -3, -4
+"""An item's role on the current path. A PASSED one was an earlier sibling."""
 
 
 class Level(Record):
     """The set of one size on the current path. Its bits are zero outside the words first:end."""
 
-    rank: int
     first: int
     end: int
 
@@ -34,6 +34,7 @@ class Cover(Record):
     words: int
     slots: Vector[Int32]  # By rank: which run of words is the item's, from 1. 0 for none.
     worths: Vector[int]  # By rank.
+    roles: Vector[Int32]  # By rank.
     ranks: Vector[Int32]  # Those with a worth.
     holds: Vector[int]  # Per slot: the baskets that hold the item.
     gains: Vector[int]  # Per slot: those in which it is no loss.
@@ -113,7 +114,9 @@ def narrow_cover(cover: Cover, size: int, rank: int) -> None:
     while first < end and cover.bits[own + end - 1] == 0:
         end -= 1
     level = cover.levels[size]
-    level.rank, level.first, level.end = rank, first, end
+    level.first, level.end = first, end
+    if size > 1:
+        cover.roles[rank] = MEMBER
 
 
 @step
@@ -126,27 +129,30 @@ def lies_within(cover: Cover, size: int, bits: Vector[int], slot: int) -> bool:
 
 
 @step
-def first_companion(cover: Cover, size: int, mixed: bool) -> int:
-    """The lowest rank of another item that is in all the set's baskets, or else NO_LIMIT.
+def find_companion(cover: Cover, size: int, mixed: bool) -> int:
+    """The rank of another item that is in all the set's baskets, or FREE if there is none.
 
-    It must be no loss in any of them or, with `mixed`, no loss in sum.
+    It must be no loss in any of them or, with `mixed`, no loss in sum. Returns PASSED if there
+    is one that the set's extensions cannot hold.
     """
     store, first = cover.store, cover.levels[size].first
     bit = first * 64 + lowest_bit(cover.bits[size * cover.words + first])
     occurrence = store.occurrences[cover.first + bit]
-    member = 1
+    found = FREE
     for line in range(basket_start(cover, occurrence), occurrence.end):
         rank = store.items[line]
         slot = cover.slots[rank]
-        if member <= size and rank == cover.levels[member].rank:
-            member += 1
-        elif slot == 0:
+        passed = line < occurrence.start - 1 or cover.roles[rank] == PASSED
+        member = line == occurrence.start - 1 or cover.roles[rank] == MEMBER
+        if slot == 0 or member or (found != FREE and not passed):
             continue
-        elif lies_within(cover, size, cover.gains, slot) or (
+        if lies_within(cover, size, cover.gains, slot) or (
             mixed and lies_within(cover, size, cover.holds, slot) and pays(cover, size, rank)
         ):
-            return rank
-    return NO_LIMIT
+            if passed:
+                return PASSED
+            found = rank
+    return found
 
 
 @step

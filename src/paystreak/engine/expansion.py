@@ -3,41 +3,45 @@
 from __future__ import annotations
 
 from paystreak.compiled.kernel import step
-from paystreak.compiled.machine import scramble
 from paystreak.compiled.records import Int32, Vector
-from paystreak.engine.best import sum_best, sum_rests
+from paystreak.engine.best import gain_of, start_rest, sum_best
+from paystreak.engine.limits import NO_LIMIT
+from paystreak.engine.merging import key_of, merge_rows
 from paystreak.engine.sorting import sort_by_key
-from paystreak.engine.state import Frame, Row, Search
+from paystreak.engine.state import ANY, Frame, Search
 
 _NODE_WORK = 20
+_LAST = 2**62
 
 
 @step
-def expand(search: Search, frame: Frame, first_hit: int, end_hit: int) -> None:
-    """Fill in the frame just pushed, of the set that has these hits."""
-    size = len(search.frames)
-    store = search.store
-    items, values = (store.items, store.values) if size == 1 else (search.items, search.values)
-    touched = tally_items(search, items, values, first_hit, end_hit)
-    adopt_children(search, touched)
-    frame.first, frame.end = frame.child_mark, len(search.children)
+def expand(search: Search, frame: Frame, forced: int) -> None:
+    """Fill in the frame just pushed, from the hits at hand.
+
+    Unless `forced` is ANY, it is the rank of an item that every wanted extension holds. That item
+    is then the only child to visit.
+    """
+    store, at_root = search.store, len(search.frames) == 1
+    items, values = (store.items, store.values) if at_root else (search.items, search.values)
+    touched = tally_items(search, items, values)
+    adopt_children(search, touched, forced)
+    frame.first = frame.next = frame.child_mark
+    frame.end = len(search.children)
+    if forced != ANY and frame.end > frame.first:
+        frame.end = frame.first + (search.children[frame.first].rank == forced)
     if frame.end > frame.first:
-        merge_rows(search, items, values, first_hit, end_hit, frame.first)
+        merge_rows(search, items, values, frame.first)
+        if len(search.rows) == 1 and forced == ANY and not search.covering:
+            go_lone(search, frame)
+        else:
+            measure_children(search, frame)
     for place in range(touched):
         tally = search.tallies[search.touched[place]]
-        tally.bound = tally.count = tally.child = 0
-    if frame.end > frame.first:
-        if len(search.rows) == 1 and not search.covering and size >= search.limits.included:
-            go_lone(search, frame)
-        elif measure_children(search, frame):
-            deliver_hits(search)
-    frame.next = frame.first
+        tally.bound = tally.key = tally.count = tally.slot = 0
 
 
 @step
-def tally_items(
-    search: Search, items: Vector[Int32], values: Vector[int], first_hit: int, end_hit: int
-) -> int:
+def tally_items(search: Search, items: Vector[Int32], values: Vector[int]) -> int:
     """Bound, for each later item, every extension that holds it. Returns how many there are.
 
     Such an extension is only in hits that hold the item, and earns at most the hit's bound in
@@ -47,7 +51,7 @@ def tally_items(
     room = search.limits.max_size - len(search.frames)
     tallies, touched = search.tallies, search.touched
     found = work = 0
-    for index in range(first_hit, end_hit):
+    for index in range(search.first_hit, search.end_hit):
         hit = search.hits[index]
         bound, count, start, end = hit.bound, hit.count, hit.start, hit.end
         work += end - start
@@ -81,163 +85,74 @@ def is_promising(search: Search, bound: int, count: int) -> bool:
 
 
 @step
-def adopt_children(search: Search, touched: int) -> None:
-    """Make a child for each promising item, in rank order."""
+def rank_of(search: Search, item: int) -> int:
+    return item if len(search.frames) == 1 else search.children[item].rank
+
+
+@step
+def adopt_children(search: Search, touched: int, forced: int) -> None:
+    """Make a child for each promising item: the weakest first, and those that never gain last.
+
+    A child's extensions hold only later children, so the weak ones are soon out of every bound.
+    """
     kept = 0
     for place in range(touched):
         item = search.touched[place]
-        if is_promising(search, search.tallies[item].bound, search.tallies[item].count):
+        tally = search.tallies[item]
+        if is_promising(search, tally.bound, tally.count):
             search.touched[place], search.touched[kept] = search.touched[kept], item
-            search.keys[kept] = item
+            rank = rank_of(search, item)
+            key = tally.bound + _LAST * (rank >= search.store.first_loser)
+            search.keys[kept] = -1 if rank == forced else key
             kept += 1
     sort_by_key(search.keys, search.touched, 0, kept)
     for place in range(kept):
         item = search.touched[place]
-        search.tallies[item].child = place + 1
-        rank = item if len(search.frames) == 1 else search.children[item].rank
+        tally, rank = search.tallies[item], rank_of(search, item)
+        tally.slot, tally.key = place + 1, key_of(place + 1, kept)
         child = search.children.push()
-        child.utility = child.bound = child.count = child.first_hit = child.end_hit = 0
+        child.utility = child.bound = child.count = child.end_hit = 0
         child.rank = rank
     search.tallies.pad(len(search.children))
 
 
 @step
-def merge_rows(
-    search: Search,
-    items: Vector[Int32],
-    values: Vector[int],
-    first_hit: int,
-    end_hit: int,
-    first_child: int,
-) -> None:
-    """Copy the children's lines out of the hits, adding up rows that hold the same items."""
-    children = len(search.children) - first_child
-    mask = clear_buckets(search, min(end_hit - first_hit, 1 << min(children, 32)))
-    search.rows.resize(0)
-    top = len(search.items)
-    for index in range(first_hit, end_hit):
-        hit = search.hits[index]
-        search.items.resize(top + hit.end - hit.start)
-        search.values.resize(top + hit.end - hit.start)
-        end, key = top, 0
-        for line in range(hit.start, hit.end):
-            child = search.tallies[items[line]].child
-            search.items[end], search.values[end] = first_child + child - 1, values[line]
-            key |= (child > 0) << (child & 63)
-            end += child > 0
-        if end == top:
-            continue
-        bucket = find_bucket(search, mask, key, top, end, children > 64)
-        if search.buckets[bucket] == 0:
-            row = search.rows.push()
-            row.prefix, row.count, row.key = hit.prefix, hit.count, key
-            row.start, row.end = top, end
-            search.buckets[bucket] = len(search.rows)
-            top = end
-        else:
-            row = search.rows[search.buckets[bucket] - 1]
-            row.prefix += hit.prefix
-            row.count += hit.count
-            for place in range(end - top):
-                search.values[row.start + place] += search.values[top + place]
-    search.items.resize(top)
-    search.values.resize(top)
-
-
-@step
-def clear_buckets(search: Search, rows: int) -> int:
-    """Empty a hash table for this many rows. Returns its size less one."""
-    size = 16
-    while size < 4 * rows:
-        size *= 2
-    search.buckets.resize(0)
-    search.buckets.pad(size)
-    return size - 1
-
-
-@step
-def find_bucket(search: Search, mask: int, key: int, start: int, end: int, wide: bool) -> int:
-    """The bucket of the row with the items start:end, or else the empty one for it."""
-    seed = key
-    if wide:
-        for line in range(start, end):
-            seed = scramble(seed ^ search.items[line])
-    bucket = scramble(seed) >> 16 & mask
-    while search.buckets[bucket] != 0:
-        row = search.rows[search.buckets[bucket] - 1]
-        if row.key == key and (not wide or has_items(search, row, start, end)):
-            break
-        bucket = bucket + 1 & mask
-    return bucket
-
-
-@step
-def has_items(search: Search, row: Row, start: int, end: int) -> bool:
-    if row.end - row.start != end - start:
-        return False
-    for place in range(end - start):
-        if search.items[row.start + place] != search.items[start + place]:
-            return False
-    return True
-
-
-@step
 def lines_needed(search: Search, size: int) -> int:
     """How many later lines a hit of a set of this size needs, to hold a larger answer."""
-    return max(search.limits.min_size - size, 1)
+    limits = search.limits
+    return max(limits.min_size - size, 1) if size < limits.max_size else NO_LIMIT
 
 
 @step
-def measure_children(search: Search, frame: Frame) -> bool:
-    """Find each child's utility, count and bound. Returns whether any needs expanding.
+def measure_children(search: Search, frame: Frame) -> None:
+    """Find each child's utility, count, bound and hits, in one pass back along each row.
 
     In a row, a strict extension earns at most the child's utility there and the best of the later
     values, whatever their signs. A row counts 0 at least, since the extension may miss it.
     """
     size = len(search.frames) + 1
     room, needed = search.limits.max_size - size, lines_needed(search, size)
+    hits = len(search.hits)
+    for index in range(frame.first, len(search.children)):
+        child = search.children[index]
+        child.first_hit, child.end_hit, hits = hits, hits, hits + child.end_hit
+    search.hits.resize(hits)
     for index in range(len(search.rows)):
         row = search.rows[index]
         prefix, count, start, end = row.prefix, row.count, row.start, row.end
-        sum_rests(search.best, search.values, start, end, room, search.rests)
-        for line in range(start, end):
-            child = search.children[search.items[line]]
-            utility = prefix + search.values[line]
+        rest, cramped = 0, start_rest(search.best, room, end - start)
+        for line in range(end - 1, start - 1, -1):
+            child, value = search.children[search.items[line]], search.values[line]
+            utility, extends = prefix + value, line < end - needed
             child.utility += utility
             child.count += count
-            if line < end - needed:
-                child.bound += max(utility + search.rests[line - start], 0)
-                child.end_hit += 1
-    hits = len(search.hits)
-    for index in range(frame.first, frame.end):
-        child = search.children[index]
-        if room == 0:
-            child.bound = 0
-        size = child.end_hit if child.bound >= search.threshold else 0
-        child.first_hit = child.end_hit = hits
-        hits += size
+            child.bound += max(utility + rest, 0) if extends else 0
+            hit = search.hits[child.end_hit]
+            child.end_hit += extends
+            hit.prefix, hit.bound = utility, utility + rest
+            hit.start, hit.end, hit.count = line + 1, end, count
+            rest += gain_of(search.best, cramped, value)
     search.work += len(search.items) - frame.line_mark
-    search.hits.resize(hits)
-    return hits > frame.hit_mark
-
-
-@step
-def deliver_hits(search: Search) -> None:
-    """Hand every row to each of its children that will be expanded, in one pass."""
-    size = len(search.frames) + 1
-    room, needed = search.limits.max_size - size, lines_needed(search, size)
-    for index in range(len(search.rows)):
-        row = search.rows[index]
-        prefix, count, start, end = row.prefix, row.count, row.start, row.end
-        sum_rests(search.best, search.values, start, end, room, search.rests)
-        for line in range(start, end - needed):
-            child = search.children[search.items[line]]
-            if child.bound >= search.threshold:
-                hit = search.hits[child.end_hit]
-                child.end_hit += 1
-                hit.prefix = prefix + search.values[line]
-                hit.bound = hit.prefix + search.rests[line - start]
-                hit.start, hit.end, hit.count = line + 1, end, count
 
 
 @step
@@ -255,4 +170,4 @@ def go_lone(search: Search, frame: Frame) -> None:
         values.append(gains)
     search.items.resize(len(values))
     frame.lone, frame.utility, frame.count = True, row.prefix, row.count
-    frame.first, frame.end = row.start, row.end
+    frame.first, frame.next, frame.end = row.start, row.start, row.end

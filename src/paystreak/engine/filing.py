@@ -73,6 +73,9 @@ class Filing:
         keys = np.where(self.gains[codes] > 0, self.worths[codes], np.iinfo(np.int64).max)
         return np.concatenate([self.included, codes[np.argsort(keys)]]).astype(np.int32)
 
+    def first_loser(self, code_of: np.ndarray) -> int:
+        return len(code_of) - int(np.count_nonzero(self.gains[code_of[len(self.included) :]] == 0))
+
     def store(self, code_of: np.ndarray) -> Store:
         """File every basket, with the items that have a rank."""
         rank_of = np.full(len(self.counts), DROPPED, np.int32)
@@ -91,6 +94,7 @@ class Filing:
             firsts=starts[:-1],
             ends=starts[1:],
             has_losses=self.has_losses,
+            first_loser=self.first_loser(code_of),
         )
         in_parallel(lambda clerk: file_baskets(store, clerk), self._clerks)
         return store

@@ -8,7 +8,7 @@ import numpy as np
 
 from paystreak import progress
 from paystreak.engine.cliff import refuse_certain_excess, too_many_results
-from paystreak.engine.cover import UNKNOWN, Cover
+from paystreak.engine.cover import FREE, UNKNOWN, Cover
 from paystreak.engine.filing import Filing
 from paystreak.engine.leaders import Leaders
 from paystreak.engine.limits import NO_LIMIT, Limits, limits_of
@@ -82,6 +82,7 @@ def _cover_of(window: Window, limits: Limits) -> dict[str, np.ndarray]:
         "starts": starts,
         "basket_of": np.repeat(np.arange(len(window), dtype=np.int32), np.diff(starts)),
         "slots": np.zeros(len(window.names), np.int32),
+        "roles": np.full(len(window.names), FREE, np.int32),
         "worths": np.zeros(len(window.names), np.int64),
     }
     groups = len(window) + 1

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from paystreak.compiled.kernel import step
 from paystreak.compiled.machine import prefetch, shared_add
-from paystreak.engine.cover import first_companion, narrow_cover, open_cover, spans_groups
+from paystreak.engine.cover import (
+    FREE,
+    PASSED,
+    find_companion,
+    narrow_cover,
+    open_cover,
+    spans_groups,
+)
 from paystreak.engine.expansion import expand, is_promising, lines_needed
 from paystreak.engine.leaders import is_outranked, offer
 from paystreak.engine.limits import NO_LIMIT
-from paystreak.engine.state import Frame, Search
+from paystreak.engine.state import ANY, Frame, Search
 
 _VISIT_WORK = 8
 _AHEAD = 8
@@ -36,7 +43,7 @@ def open_class(search: Search, rank: int, helping: bool) -> None:
     child = search.children.push()
     child.utility = child.bound = child.first_hit = 0
     child.rank, child.count = rank, end - first
-    needed = lines_needed(search, 1) if search.limits.max_size > 1 else NO_LIMIT
+    needed = lines_needed(search, 1)
     for index in range(first, end):
         ahead = store.occurrences[min(index + _AHEAD, end - 1)].start
         prefetch(store.items, ahead)
@@ -98,50 +105,51 @@ def leads_on(search: Search, size: int, bound: int, count: int) -> bool:
 @step
 def visit(search: Search, index: int) -> None:
     child, size = search.children[index], len(search.frames) + 1
-    limits = search.limits
-    if size <= limits.included and child.rank != size - 1:
-        return  # Included items have the first ranks, so a set that skips one never gets it.
     wanted = is_answer(search, size, child.utility, child.count)
     deeper = leads_on(search, size, child.bound, child.count)
-    last_rank = NO_LIMIT
+    forced = ANY
     if search.covering and (wanted or deeper):
-        wanted, last_rank = judge_baskets(search, size, child.rank, wanted)
-        deeper = deeper and last_rank > child.rank
+        wanted, forced = judge_baskets(search, index, wanted)
+        deeper = deeper and forced != PASSED
     if not (wanted or deeper):
         return
     work = search.work
     spare = max(child.utility, child.bound) < search.goal
     record(search, child.rank, child.utility, child.count, wanted)
     if deeper:
-        frame = push_frame(search)
-        expand(search, frame, child.first_hit, child.end_hit)
-        if last_rank != NO_LIMIT:
-            while frame.end > frame.first and search.children[frame.end - 1].rank > last_rank:
-                frame.end -= 1
+        search.first_hit, search.end_hit = child.first_hit, child.end_hit
+        # Included items have the first ranks, and are taken before any other.
+        expand(search, push_frame(search), size if size < search.limits.included else forced)
     if spare:
         search.spare_work += search.work - work
 
 
 @step
-def judge_baskets(search: Search, size: int, rank: int, wanted: bool) -> tuple[bool, int]:
-    """Whether a set is still wanted given its baskets, and the last rank that may extend it.
+def judge_baskets(search: Search, index: int, wanted: bool) -> tuple[bool, int]:
+    """Whether a child is still wanted given its baskets, and the item that its extensions need.
 
-    An item that is no loss in any of the set's baskets is none in those of its extensions
-    either, so an extension that skips it is not closed. Customers only get fewer.
+    An item that is no loss in any of the set's baskets is none in those of its extensions either,
+    so an extension without it is not closed. If it has been PASSED, none can have it. Customers
+    only get fewer.
     """
-    cover, limits = search.cover, search.limits
-    narrow_cover(cover, size, rank)
+    cover, limits, size = search.cover, search.limits, len(search.frames) + 1
+    if size > 1:
+        frame = search.frames[size - 2]
+        for earlier in range(max(frame.noted - 1, frame.first), index):
+            cover.roles[search.children[earlier].rank] = PASSED
+        frame.noted = index + 1
+    narrow_cover(cover, size, search.children[index].rank)
     search.work += _VISIT_WORK + cover.levels[size].end - cover.levels[size].first
     if not spans_groups(cover, size, cover.customers, limits.min_customers):
-        return False, -1
-    last_rank = first_companion(cover, size, False) if limits.closed else NO_LIMIT
-    if last_rank != NO_LIMIT:
-        return False, last_rank
+        return False, PASSED
+    companion = find_companion(cover, size, False) if limits.closed else FREE
+    if companion != FREE:
+        return False, companion
     if wanted and limits.closed and search.store.has_losses:
-        wanted = first_companion(cover, size, True) == NO_LIMIT
+        wanted = find_companion(cover, size, True) == FREE
     if wanted and limits.max_panes != NO_LIMIT:
         wanted = not spans_groups(cover, size, cover.panes, limits.max_panes + 1)
-    return wanted, NO_LIMIT
+    return wanted, ANY
 
 
 @step
@@ -183,7 +191,7 @@ def record(search: Search, rank: int, utility: int, count: int, wanted: bool) ->
 @step
 def push_frame(search: Search) -> Frame:
     frame = search.frames.push()
-    frame.node, frame.lone = len(search.nodes) - 1, False
+    frame.node, frame.lone, frame.noted = len(search.nodes) - 1, False, 0
     frame.child_mark, frame.hit_mark = len(search.children), len(search.hits)
     frame.line_mark = len(search.items)
     return frame
@@ -193,6 +201,8 @@ def push_frame(search: Search) -> Frame:
 def close(search: Search, frame: Frame) -> None:
     if frame.node == len(search.nodes) - 1 and not search.nodes[frame.node].wanted:
         search.nodes.resize(frame.node)
+    for index in range(frame.first, frame.noted):
+        search.cover.roles[search.children[index].rank] = FREE
     search.children.resize(frame.child_mark)
     search.hits.resize(frame.hit_mark)
     search.items.resize(frame.line_mark)

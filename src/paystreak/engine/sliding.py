@@ -6,7 +6,6 @@ from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Record, Vector
 from paystreak.engine.expansion import lines_needed
 from paystreak.engine.forest import NEVER, NO_ENTRY, NOT_IN_BASKET, Forest, walk, watch
-from paystreak.engine.limits import NO_LIMIT
 from paystreak.engine.store import Clerk, file_lines, file_occurrences, holds_included
 
 UNRANKED = -2
@@ -82,10 +81,8 @@ def make_room(forest: Forest, rank: int) -> None:
 @step
 def class_lines(forest: Forest, start: int, end: int) -> tuple[int, int]:
     """Where a basket's lines that begin a wanted set end, and those that begin a larger one."""
-    limits = forest.search.limits
-    last = min(start + 1, end) if limits.included else end
-    needed = lines_needed(forest.search, 1) if limits.max_size > 1 else NO_LIMIT
-    return last, min(last, end - needed)
+    last = min(start + 1, end) if forest.search.limits.included else end
+    return last, min(last, end - lines_needed(forest.search, 1))
 
 
 @step
@@ -121,12 +118,12 @@ def arrive(slider: Slider) -> bool:
     file_occurrences(store, clerk, store.ends, start, end)
     last, last_extended = class_lines(forest, start, end)
     for line in range(start, last_extended):
-        own = forest.classes[store.items[line]]
-        gain = max(store.values[line] + clerk.rests[line - start], 0)
+        rank = store.items[line]
+        own, gain = forest.classes[rank], max(store.occurrences[store.ends[rank] - 1].bound, 0)
         own.reach += gain
         own.hidden += gain
         own.most_short += 1  # A rich set that was a basket short needs no gain to qualify.
-        watch(forest, store.items[line])
+        watch(forest, rank)
     walk_basket(forest, start, end, last, 1)
     return True
 

@@ -18,3 +18,12 @@ def sort_by_key(keys: Vector[int], items: Vector[Int32], first: int, end: int) -
                 place -= gap
             keys[place], items[place] = key, item
         gap //= 3
+
+
+@step
+def count_below(numbers: Vector[Int32], size: int, number: int) -> int:
+    """A number's place among distinct ones. It has no branch, and runs in vector registers."""
+    below = 0
+    for place in range(size):
+        below += numbers[place] < number
+    return below

@@ -1,6 +1,7 @@
 """The state of one thread's depth-first search. It is all in vectors, so a search can pause.
 
-To *expand* a set is to find its children: the sets with one more item, of a later rank.
+To *expand* a set is to find its children: the sets with one more item, out of those that
+come later in its parent's order. Each set orders its own children.
 Children, hits and lines are stacks. A frame owns the top of each, and gives it back on closing.
 """
 
@@ -12,6 +13,8 @@ from paystreak.engine.leaders import Leaders
 from paystreak.engine.limits import Limits
 from paystreak.engine.sets import Node
 from paystreak.engine.store import Store
+
+ANY = -1
 
 
 class Hit(Record):
@@ -28,7 +31,7 @@ class Row(Record):
     """Hits that are equal once hopeless items are dropped, added up."""
 
     prefix: int
-    key: int  # A bit for each of its items, wrapping round after 64.
+    key: int  # Equal for rows of the same items.
     start: Int32
     end: Int32
     count: Int32
@@ -38,8 +41,16 @@ class Tally(Record):
     """What an item could earn with the set that is being expanded."""
 
     bound: int
+    key: int  # Its part in a row's key, or 0 if it was dropped.
     count: Int32
-    child: Int32  # Counted from 1, or 0 for an item that was dropped.
+    slot: Int32  # Its place among the children, from 1, or 0 if it was dropped.
+
+
+class Slot(Record):
+    """A child's value in the last hit that held it."""
+
+    value: int
+    hit: int
 
 
 class Child(Record):
@@ -65,6 +76,7 @@ class Frame(Record):
     next: int
     end: int
     lone: bool
+    noted: int  # The cover knows of the children before this one.
     child_mark: int
     hit_mark: int
     line_mark: int
@@ -86,12 +98,16 @@ class Search(Record):
     values: Vector[int]
     claims: Vector[int]  # By rank, shared: the class's children that threads have taken.
 
+    first_hit: int  # The hits at hand: those of the set that is being expanded.
+    end_hit: int
     rows: Vector[Row]
     buckets: Vector[Int32]
     tallies: Vector[Tally]  # All zero between expansions.
     touched: Vector[Int32]
     keys: Vector[int]
-    rests: Vector[int]
+    slots: Vector[Slot]
+    stamp: int  # Counts all hits ever merged, so that each has a number of its own.
+    row_slots: Vector[Int32]
     best: Vector[int]
 
     nodes: Vector[Node]  # What was found, each node before its descendants.

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.engine.best import sum_best, sum_rests
+from paystreak.engine.best import gain_of, start_rest, sum_best
 from paystreak.engine.limits import Limits
+from paystreak.engine.sorting import count_below
 
 DROPPED = -1
 
@@ -40,6 +41,7 @@ class Store(Record):
     firsts: Vector[int]  # By rank: the item's occurrences are firsts[rank]:ends[rank].
     ends: Vector[int]
     has_losses: bool
+    first_loser: int  # Items from this rank on never gain.
 
 
 class Weight(Record):
@@ -60,7 +62,6 @@ class Clerk(Record):
     cursors: Vector[int]  # By rank: where the item's next occurrence goes.
     ranks: Vector[Int32]
     values: Vector[int]
-    rests: Vector[int]
     best: Vector[int]
 
 
@@ -106,11 +107,8 @@ def file_lines(store: Store, clerk: Clerk, basket: int, at: int) -> int:
         rank = store.rank_of[source.items[line]]
         ranks[size], clerk.values[size] = rank, source.values[line]
         size += rank != DROPPED
-    # Counting the smaller ranks has no branch to mispredict, and runs in vector registers.
     for line in range(size):
-        place = at
-        for other in range(size):
-            place += ranks[other] < ranks[line]
+        place = at + count_below(ranks, size, ranks[line])
         store.items[place], store.values[place] = ranks[line], clerk.values[line]
     return at + size
 
@@ -118,13 +116,14 @@ def file_lines(store: Store, clerk: Clerk, basket: int, at: int) -> int:
 @step
 def file_occurrences(store: Store, clerk: Clerk, cursors: Vector[int], at: int, end: int) -> None:
     """Note each of the lines at:end as an occurrence of its item."""
-    sum_rests(clerk.best, store.values, at, end, clerk.limits.max_size - 1, clerk.rests)
-    for line in range(at, end):
-        rank = store.items[line]
+    room = clerk.limits.max_size - 1
+    rest, cramped = 0, start_rest(clerk.best, room, end - at)
+    for line in range(end - 1, at - 1, -1):
+        rank, value = store.items[line], store.values[line]
         occurrence = store.occurrences[cursors[rank]]
         cursors[rank] += 1
-        occurrence.bound = store.values[line] + clerk.rests[line - at]
-        occurrence.start, occurrence.end = line + 1, end
+        occurrence.bound, occurrence.start, occurrence.end = value + rest, line + 1, end
+        rest += gain_of(clerk.best, cramped, value) if room > 0 else 0
 
 
 @kernel

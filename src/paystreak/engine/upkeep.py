@@ -13,7 +13,7 @@ from paystreak.engine.board import Board, Journal, Names, Spelling, write_answer
 from paystreak.engine.filing import Filing, source_of
 from paystreak.engine.forest import Forest
 from paystreak.engine.fresh import SLICE, new_search
-from paystreak.engine.limits import limits_of
+from paystreak.engine.limits import NO_LIMIT, limits_of
 from paystreak.engine.registry import Registry
 from paystreak.engine.sets import Sets
 from paystreak.engine.settling import IDLE, Keeper, Roll, Step
@@ -57,7 +57,7 @@ class Upkeep:
         filing = Filing(window, query, limits, method.thread_count)
         self.stream = window.stream
         self.journal = Journal()
-        self._search = new_search(Store(), limits, {})
+        self._search = new_search(Store(first_loser=NO_LIMIT), limits, {})
         self._search.leaders.top = 0
         self._board = Board(
             registry=Registry(), names=Names(), journal=self.journal, top=limits.top
