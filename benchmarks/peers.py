@@ -1,0 +1,130 @@
+"""The peers, already built elsewhere, and how to time them and read their answers."""
+
+import argparse
+import re
+import select
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from benchmarks.measuring import run_command
+
+PATIENCE = 12.0
+"""Seconds after which a peer counts as not finishing."""
+
+_RUSKET = """
+import sys, time, rusket
+rows = [line.split(":") for line in open(sys.argv[1]) if line[0].isdigit()]
+items = [[int(item) for item in row[0].split()] for row in rows]
+values = [[float(value) for value in row[2].split()] for row in rows]
+start = time.perf_counter()
+found = rusket.HUPM(items, values, float(sys.argv[2]), None).mine()
+print(time.perf_counter() - start, len(found))
+"""
+
+
+class Answer(NamedTuple):
+    sets: int
+    utility: int
+
+
+def arguments(description):
+    """A parser that knows where the data and the peers are."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds spmf/ and orders/")
+    parser.add_argument("--spmf", type=Path, help="spmf.jar")
+    parser.add_argument("--dphim", type=Path, help="DPHIM's `run` program")
+    parser.add_argument("--rusket", type=Path, help="a Python that has rusket installed")
+    return parser
+
+
+def say_missing(options, *peers):
+    for peer in peers:
+        path = getattr(options, peer)
+        if path is None or not path.exists():
+            print(f"No {peer} here (--{peer} PATH), so its columns are empty.")
+            setattr(options, peer, None)
+
+
+def answer_in(path):
+    """How many sets a file in SPMF's format holds, and the sum of their utilities."""
+    utilities = pl.scan_lines(path).select(pl.first().str.extract(r"#UTIL: *(-?\d+)").cast(int))
+    return Answer(
+        *utilities.select(pl.first().count().alias("sets"), pl.first().sum()).collect().row(0)
+    )
+
+
+class Spmf:
+    """One warm JVM, which is started again if a job outlasts our patience."""
+
+    def __init__(self, jar):
+        self.jar, self._process = jar, None
+
+    def run(self, algorithm, source, output, *parameters, patience=PATIENCE):
+        """Seconds from file to file, or None."""
+        if self._process is None:
+            self._process = subprocess.Popen(
+                ["java", "-cp", self.jar, Path(__file__).with_name("WarmSpmf.java")],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            )
+            self._process.stdout.readline()
+        job = "\t".join(map(str, [algorithm, source, output, *parameters]))
+        print(job, file=self._process.stdin, flush=True)
+        finished = select.select([self._process.stdout], [], [], patience)[0]
+        if reply := finished and self._process.stdout.readline():
+            return float(reply)
+        self.close()
+        return None
+
+    def best(self, algorithms, source, output, *parameters, runs=3, patience=PATIENCE):
+        """The fastest algorithm's best time and name. Its answer is left in `output`."""
+        firsts = {}
+        for algorithm in algorithms:
+            limit = min([patience, *(1 + 2 * seconds for seconds in firsts.values())])
+            if seconds := self.run(algorithm, source, output, *parameters, patience=limit):
+                firsts[algorithm] = seconds
+        if not firsts:
+            return None, None
+        algorithm = min(firsts, key=firsts.get)
+        repeats = range(runs - 1 if firsts[algorithm] < 5 else len(algorithms) > 1)
+        again = [self.run(algorithm, source, output, *parameters, patience=600) for _ in repeats]
+        return min([firsts[algorithm], *filter(None, again)]), algorithm
+
+    def command(self, algorithm, source, output, *parameters):
+        return run_command("java", "-jar", self.jar, "run", algorithm, source, output, *parameters)
+
+    def close(self):
+        if self._process is not None:
+            self._process.kill()
+            self._process.communicate()
+            self._process = None
+
+
+def dphim(program, source, output, threshold, threads, patience=PATIENCE):
+    """The best of its own total, which leaves out writing, and of its time from file to file."""
+    own, whole = [], []
+    for scheduler in ("sp", "local"):
+        for _ in range(3):
+            words = ["-a", "efim", "-s", scheduler, "-t", threads, "-i", source, "-o", output]
+            ran = run_command(program, *words, "-m", threshold, timeout=patience)
+            total = ran and re.search(r"Total time ~: (\d+) ms", ran.output)
+            if total:
+                own.append(max(int(total[1]), 1) / 1000)
+                whole.append(ran.seconds)
+            if not total or ran.seconds > 1:
+                break
+    return min(own, default=None), min(whole, default=None)
+
+
+def rusket(python, source, threshold, patience=PATIENCE):
+    """Its search alone, on lists that are already in memory, and the number of sets."""
+    ran = run_command(python, "-c", _RUSKET, source, threshold, timeout=patience + 2)
+    if ran is None or ran.status:
+        return None, None
+    seconds, sets = ran.output.split()[-2:]
+    return float(seconds), int(sets)
