@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from paystreak.baskets import Baskets as Baskets
     from paystreak.miner import Miner as Miner
     from paystreak.mining import mine as mine
+    from paystreak.orders.quest import generate as generate
     from paystreak.orders.reading import read as read
     from paystreak.watching import watch as watch
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Baskets": "baskets",
     "read": "orders.reading",
+    "generate": "orders.quest",
     "Itemset": "answers.itemsets",
     "Itemsets": "answers.itemsets",
     "Miner": "miner",

@@ -69,7 +69,7 @@ def _numeric(column: pl.Series) -> Amount:
     if column.dtype == pl.Float64:
         floats = column.to_numpy()
         # Below 10 ** 9 a float holds all fifteen digits, so the product rounds to them.
-        if -1e9 < floats.min(initial=0) and floats.max(initial=0) < 1e9:
+        if floats.min(initial=0) > -1e9 and floats.max(initial=0) < 1e9:
             scaled = floats * 10**PLACES
             units = np.rint(scaled, out=scaled).astype(np.int64)
             return Amount(Exact(units, PLACES).reduced(), np.empty(0, np.int64))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,26 @@ from paystreak.errors import InputError, LimitError
 from paystreak.money import to_millionths
 from paystreak.orders.exact import Exact, from_millionths, joined, limit_of
 from paystreak.orders.kernels.coding import Lines, sum_repeats
+
+NO_KEY = "(blank)"
+"""The key of a basket that has none."""
+
+
+class Numbers(Sequence[str]):
+    """Numeric item ids, spelt out only when asked for."""
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        self.numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.numbers[index]
+        return Numbers(chosen) if isinstance(index, slice) else str(chosen)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self.numbers.tolist())
 
 
 def assemble(
@@ -28,8 +48,8 @@ def assemble(
     `source` and `place` say where a basket came from, for messages.
     """
     units, scale = values.narrowed(source)
-    starts = np.require(starts, np.int64, "CW")
-    items, units = np.require(items, np.int32, "CW"), np.require(units, np.int64, "CW")
+    starts = np.require(starts, np.int64, ["C", "W"])
+    items, units = np.require(items, np.int32, ["C", "W"]), np.require(units, np.int64, ["C", "W"])
     latest = np.zeros(len(names), np.int64)
     overflowing = sum_repeats(Lines(starts=starts, items=items, values=units, latest=latest))
     if overflowing >= 0:

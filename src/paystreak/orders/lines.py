@@ -23,7 +23,7 @@ from paystreak.orders.lookups import attribute_of, profits_of
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.rows import Rows, drop_totals, load_rows
 from paystreak.orders.runs import read_runs
-from paystreak.orders.tables import SURPLUS, Table, from_memory
+from paystreak.orders.tables import Table, from_memory
 
 
 def from_frame(frame: pl.DataFrame, options: ReadOptions, source: str = "the table") -> Baskets:
@@ -39,8 +39,7 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
     rows = load_rows(chain([first], others), columns.roles())
     rows.notes.append(f"Columns: {columns}")
     drop_totals(rows, columns)
-    if SURPLUS in rows.frame:
-        rows.reject(as_text(rows.frame[SURPLUS]).is_not_null().arg_true().to_numpy(), SURPLUS, "")
+    rows.reject_misfits()
     runs = read_runs(rows, columns, options)
     items, ids = encode_ids(rows.frame[columns.item])
     if ids.has_nulls():

@@ -14,7 +14,7 @@ from paystreak.orders.exact import Exact
 from paystreak.orders.files import expand, is_file_like, load
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.rows import Rows, load_rows
-from paystreak.orders.tables import SURPLUS, Table, from_memory, open_table
+from paystreak.orders.tables import Table, from_memory, open_table
 
 
 def profits_of(ids: pl.Series, item: str, options: ReadOptions) -> tuple[Exact, np.ndarray, str]:
@@ -33,9 +33,8 @@ def profits_of(ids: pl.Series, item: str, options: ReadOptions) -> tuple[Exact, 
         {name: rows.frame[name]}, options.decimal, rows.prefers_point, rows.source
     )
     (units, scale), unreadable = amounts[name]
-    if len(unreadable):
-        cell = quoted(rows.frame[name][int(unreadable[0])] or "")
-        raise InputError(f"{rows.place(unreadable[0])}, column {name!r}: {cell} is not a number")
+    rows.reject(unreadable, name, "a number")
+    _refuse_faults(rows)
     found = _find(ids, rows, key, pl.Series(name, list(map(str, units)), pl.String))
     profits = np.append(units, 0)[found.fill_null(len(units)).to_numpy()]
     return Exact(profits, scale), found.is_null().to_numpy(), rows.source
@@ -80,9 +79,14 @@ def _key(header: Header, item: str) -> str:
 
 def _load(table: Table, key: str, name: str, role: str) -> Rows:
     rows = load_rows([table], [("item", key), (role, name)])
-    if SURPLUS in rows.frame and len(ragged := rows.frame[SURPLUS].is_not_null().arg_true()):
-        raise InputError(f"{rows.place(ragged[0])}: more cells than the header has")
+    rows.reject_misfits()
+    _refuse_faults(rows)
     return rows
+
+
+def _refuse_faults(rows: Rows) -> None:
+    if rows.faults:
+        raise InputError(rows.first_fault())
 
 
 def _find(ids: pl.Series, rows: Rows, key: str, cells: pl.Series) -> pl.Series:

@@ -146,7 +146,7 @@ _RANGES = {
     "basket_size": (1, 1_000),
     "pattern_size": (1, 100),
     "catalogue": (1, 10**7),
-    "patterns": (1, 10**6),
+    "patterns": (1, 10**5),
     "max_quantity": (1, 10**6),
     "negatives": (0, 1),
     "drift": (0, 10),

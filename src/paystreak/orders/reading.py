@@ -15,6 +15,7 @@ from paystreak.orders.options import ReadOptions, from_keywords
 from paystreak.orders.spmf import read_spmf
 
 _FOR_ANY_INPUT = ("input_format", "encoding", "skip_invalid")
+_BASKETS = "a basket a line"
 
 
 def read(source: Any, **options: Any) -> Baskets:
@@ -36,9 +37,7 @@ def read_with(source: Any, options: ReadOptions) -> Baskets:
         return source
     if is_file_like(source):
         return _read_files([source], options)
-    if hasattr(source, "columns" if not hasattr(type(source), "collect") else "collect") or hasattr(
-        source, "__arrow_c_stream__"
-    ):
+    if any(hasattr(type(source), mark) for mark in ("columns", "__arrow_c_stream__")):
         from paystreak.orders.lines import from_tables
         from paystreak.orders.tables import from_memory
 
@@ -82,9 +81,13 @@ def _read_alike(first: File, others: Iterator[File], options: ReadOptions) -> Ba
     if first.kind == "spmf":
         _refuse_columns(options, f"{first.name}, an SPMF file")
         return read_spmf([first, *others], skips)
+    from paystreak.orders.jsonl import read_baskets
     from paystreak.orders.lines import from_tables
     from paystreak.orders.tables import open_table
 
+    if _family(first) == _BASKETS:
+        _refuse_columns(options, f"{first.name}, a file of baskets", ("by", "customer"))
+        return read_baskets(chain([first], others), options)
     tables = filter(None, (open_table(file, options) for file in chain([first], others)))
     if (table := next(tables, None)) is None:
         raise InputError(f"{first.name} is empty")
@@ -92,6 +95,11 @@ def _read_alike(first: File, others: Iterator[File], options: ReadOptions) -> Ba
 
 
 def _family(file: File) -> str:
+    if file.kind == "jsonl":
+        from paystreak.orders.jsonl import holds_baskets
+
+        if holds_baskets(file):
+            return _BASKETS
     return "SPMF" if file.kind == "spmf" else "order lines"
 
 

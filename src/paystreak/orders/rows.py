@@ -14,7 +14,7 @@ from paystreak.errors import InputError
 from paystreak.orders.assembly import Skips, quoted
 from paystreak.orders.cells import as_text
 from paystreak.orders.columns import Columns
-from paystreak.orders.tables import SURPLUS, Table
+from paystreak.orders.tables import MISFITS, Table
 
 _TOTAL = re.compile(
     r"\W*((grand|sub|report) ?-?)?(totals?|sum|summe|gesamt|totaal|totale)\b[^a-z]*(\w+\W*)?", re.I
@@ -59,6 +59,24 @@ class Rows:
         if len(rows):
             self.faults.append((rows, column, expected))
 
+    def reject_misfits(self) -> None:
+        """Mark the rows that do not have the table's shape."""
+        for name in MISFITS:
+            if name in self.frame:
+                self.reject(as_text(self.frame[name]).is_not_null().arg_true().to_numpy(), name, "")
+
+    def first_fault(self) -> str:
+        """Where the first rejected row is, and what is wrong with it."""
+        rows, column, expected = min(self.faults, key=lambda fault: fault[0][0])
+        cell = as_text(self.frame[column].slice(int(rows[0]), 1))[0]
+        if column in MISFITS:
+            cause = f": {quoted(cell)} {MISFITS[column]}"
+        elif cell is None:
+            cause = f", column {column!r}: the cell is empty, and should be {expected}"
+        else:
+            cause = f", column {column!r}: {quoted(cell)} is not {expected}"
+        return self.place(rows[0]) + cause
+
     def accepted(self, skips: Skips) -> np.ndarray | None:
         """Report the rejected rows, and return a mask of the rest. None stands for all."""
         if not self.faults:
@@ -66,15 +84,7 @@ class Rows:
         keep = np.ones(self.frame.height, bool)
         for rows, _, _ in self.faults:
             keep[rows] = False
-        rows, column, expected = min(self.faults, key=lambda fault: fault[0][0])
-        cell = as_text(self.frame[column].slice(int(rows[0]), 1))[0]
-        if column == SURPLUS:
-            cause = f": {quoted(cell)} is past the last column, so a separator may lack quotes"
-        elif cell is None:
-            cause = f", column {column!r}: the cell is empty, and should be {expected}"
-        else:
-            cause = f", column {column!r}: {quoted(cell)} is not {expected}"
-        fault = self.place(rows[0]) + cause
+        fault = self.first_fault()
         if not keep.any() and skips.allowed:
             raise InputError(f"No row can be read. The first: {fault}.")
         skips.add(fault, len(keep) - int(keep.sum()))
@@ -88,8 +98,7 @@ def load_rows(tables: Iterable[Table], roles: list[tuple[str, str]]) -> Rows:
         spelt = {name: table.header.named(role, name) for role, name in roles}
         frame = table.load(list(dict.fromkeys(spelt.values())))
         columns = {name: _plain(frame[own], table) for name, own in spelt.items()}
-        if SURPLUS in frame and frame[SURPLUS].count():
-            columns[SURPLUS] = frame[SURPLUS]
+        columns |= {name: frame[name] for name in MISFITS if name in frame and frame[name].count()}
         frames.append(pl.DataFrame(columns))
         sources.append((height, table.header.source, table.first_row))
         height += frame.height
@@ -124,11 +133,10 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _blank_rows(frame: pl.DataFrame) -> np.ndarray:
     """Rows with nothing in them but spaces or a rule."""
-    gaps = [column.is_null() for column in frame if column.name != SURPLUS and column.has_nulls()]
+    gaps = [column.is_null() for column in frame if column.has_nulls()]
     if not gaps:
         return np.empty(0, np.int64)
-    rows = min(gaps, key=pl.Series.sum) if len(gaps) >= frame.width else None
-    suspects = (rows if rows is not None else pl.DataFrame(gaps).max_horizontal()).arg_true()
+    suspects = pl.DataFrame(gaps).max_horizontal().arg_true()
     for column in frame:
         cells = as_text(column.gather(suspects))
         suspects = suspects.filter(cells.is_null() | cells.str.contains(r"^[-=_]{3,}$"))
@@ -159,6 +167,8 @@ def _is_total(frame: pl.DataFrame, row: int, columns: Columns) -> bool:
     }
     worded = {name for name, cell in cells.items() if _TOTAL.fullmatch(cell)}
     basket, item = cells[columns.basket[0]], cells[columns.item]
+    if any(cells.get(name) for name in MISFITS):
+        return False
     if any(cells[name] and name not in worded for name in columns.time):
         return columns.basket[0] in worded and not item
     if columns.basket[0] in worded or not (basket or item):

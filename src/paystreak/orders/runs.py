@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from paystreak.baskets import starts_of
-from paystreak.orders.assembly import counted, quoted
+from paystreak.orders.assembly import NO_KEY, counted, quoted
 from paystreak.orders.cells import as_ids, as_text, blanked, encode, encode_ids, run_starts
 from paystreak.orders.clocks import wall_clock
 from paystreak.orders.columns import Columns
@@ -18,8 +18,6 @@ from paystreak.orders.kernels.coding import factorize
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.rows import Rows
 from paystreak.times import DAY
-
-NO_KEY = "(blank)"
 
 
 class Groups(NamedTuple):
@@ -76,7 +74,7 @@ class Runs:
         count, example = len(np.unique(self.baskets[late])), self.cells["ids"][int(late.argmax())]
         return (
             f"Lines are a day or more apart in {counted(count, 'basket')}, such as "
-            f"{quoted(example)}. If numbers are reused, add a date or a store with another --basket.",
+            f"{quoted(example)}. If numbers are reused, add a date or store as another --basket.",
         )
 
 

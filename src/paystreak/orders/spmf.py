@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from paystreak.baskets import Baskets, starts_of
 from paystreak.errors import InputError, LimitError
-from paystreak.orders.assembly import Skips, assemble, concatenate, quoted
+from paystreak.orders.assembly import Numbers, Skips, assemble, concatenate, quoted
 from paystreak.orders.clocks import LATEST, epoch_unit, in_time_order
 from paystreak.orders.exact import from_scanned, joined, limit_of
 from paystreak.orders.files import File
@@ -31,23 +30,6 @@ _CAUSES = {
     spmf.BAD_COUNT: "there are not as many utilities as items",
     spmf.BAD_TIME: "the time is not a whole number",
 }
-
-
-class Numbers(Sequence[str]):
-    """Numeric item ids, spelt out only when asked for."""
-
-    def __init__(self, numbers: np.ndarray) -> None:
-        self.numbers = numbers
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, index: Any) -> Any:
-        chosen = self.numbers[index]
-        return Numbers(chosen) if isinstance(index, slice) else str(chosen)
-
-    def __iter__(self) -> Iterator[str]:
-        return map(str, self.numbers.tolist())
 
 
 def read_spmf(files: Sequence[File], skips: Skips) -> Baskets:
@@ -78,7 +60,7 @@ def _read_file(file: File, skips: Skips) -> Baskets:
         if len(chunk.faults):
             _report(file, start, chunk.faults.view(), skips)
         items.append(np.empty(len(chunk.ids), np.int32))
-        coder.ids, coder.codes = chunk.ids.take(), items[-1]  # type: ignore[assignment]
+        coder.ids, coder.codes = chunk.ids.take(), items[-1]
         assign_codes(coder)
         values.append(from_scanned(chunk.amounts))
         sizes.append(chunk.sizes.take())

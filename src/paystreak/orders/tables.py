@@ -20,6 +20,15 @@ from paystreak.orders.options import ReadOptions
 SURPLUS = "\0surplus"
 """A column for whatever a row of a CSV file holds past the end of the header."""
 
+UNPARSED = "\0unparsed"
+"""A column for the text of a line that could not be split into cells."""
+
+MISFITS = {
+    SURPLUS: "is past the last column, so a cell may lack its quotes",
+    UNPARSED: "is not a JSON object of text and numbers",
+}
+"""What is wrong with a row that has anything in one of those columns."""
+
 _HEADER_ROWS = 50
 _HEAD_BYTES = 2**16
 
@@ -47,7 +56,7 @@ def open_table(file: File, options: ReadOptions) -> Table | None:
             scan = pl.scan_parquet(file.path or io.BytesIO(file.data), glob=False)
             return _lazy(scan, file.name, "Parquet")
     if file.kind == "jsonl":
-        from paystreak.orders.records import records_table
+        from paystreak.orders.jsonl import records_table
 
         return records_table(file)
     raise InputError(f"{file.name} holds baskets, not a table with a header")
@@ -95,9 +104,11 @@ def _pandas(frame: Any, name: str) -> Table:
     def convert(column: Any) -> pl.Series:
         if column.dtype == object:  # May mix numbers with text, which Arrow refuses.
             cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-            return pl.Series([None if absent else str(cell) for cell, absent in cells], dtype=str)
+            return pl.Series(
+                [None if absent else str(cell) for cell, absent in cells], dtype=pl.String
+            )
         try:
-            return pl.from_pandas(column)
+            return pl.Series(column)
         except ImportError:
             raise InputError("a pandas table needs: pip install 'paystreak[pandas]'") from None
 

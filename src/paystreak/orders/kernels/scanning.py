@@ -56,7 +56,7 @@ def scan_amount(text: Vector[Byte], at: int, amounts: Amounts) -> int:
         at += 1
     whole, end = scan_whole(text, at)
     following = text[end]
-    if following == POINT or following == _LOWER_E or following == _UPPER_E or end - at == 18:
+    if (following == POINT) | (following == _LOWER_E) | (following == _UPPER_E) | (end - at == 18):
         return _scan_decimal(text, at, sign, amounts)
     amounts.digits.append(sign * whole)
     return end if end > at else NOT_A_NUMBER
