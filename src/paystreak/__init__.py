@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from paystreak.answers.itemsets import Itemsets as Itemsets
     from paystreak.answers.reports import Report as Report
     from paystreak.baskets import Baskets as Baskets
+    from paystreak.inspecting import inspect as inspect
     from paystreak.miner import Miner as Miner
     from paystreak.mining import mine as mine
     from paystreak.orders.quest import generate as generate
@@ -25,6 +26,7 @@ _HOMES = {
     "Itemsets": "answers.itemsets",
     "Miner": "miner",
     "Report": "answers.reports",
+    "inspect": "inspecting",
     "mine": "mining",
     "watch": "watching",
 }
