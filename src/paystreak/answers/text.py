@@ -21,7 +21,8 @@ from paystreak.query import cores
 if TYPE_CHECKING:
     import polars as pl
 
-_SHEET_BYTES = 1 << 21  # About so much at once, so that a sheet is written while still in cache.
+_SHEET_BYTES = 1 << 22  # At most so much at once, so that a sheet is written while still in cache.
+_LONGEST_NUMBER = 32
 _MOST_THREADS = 4  # More would only wait for the file.
 
 
@@ -59,7 +60,7 @@ def text_of(block: Block, layout: Layout) -> Iterator[Any]:
     size, openings = len(block.itemsets), layout.openings or [""] * len(block.starts)
     if size:
         yield from _Printer(block, layout, openings).pieces()
-    yield "".join(openings[block.starts.searchsorted(size) :]).encode()
+    yield _utf8("".join(openings[block.starts.searchsorted(size) :]))
 
 
 class _Printer:
@@ -87,16 +88,22 @@ class _Printer:
             openings=_texts(openings),
             leads=_texts(layout.leads),
         )
-        longest = max(map(len, names)) + max(map(len, labels), default=0)
-        self._rows = max(1, _SHEET_BYTES // (alphabet.spelling.largest * longest + 16))
+        form = self._form
+        self._row_room = (
+            alphabet.spelling.largest * (_longest(form.names) + _longest(form.labels))
+            + _longest(form.leads)
+            + len(form.literals.data)
+            + sum(max(field.width, _LONGEST_NUMBER) for field in fields)
+        )
+        self._rows = max(1, _SHEET_BYTES // self._row_room)
 
     def pieces(self) -> Iterator[np.ndarray]:
         if self._size <= self._rows:
-            sheet = Sheet(speller=Speller())
+            sheet = self._new_sheet()  # The piece is a view of it.
             yield self._print(sheet, 0)
             return
         threads = min(cores(), _MOST_THREADS)
-        sheets = [Sheet(speller=Speller()) for _ in range(threads + 2)]
+        sheets = [self._new_sheet() for _ in range(threads + 2)]
         printed: deque[Future[np.ndarray]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for turn, first in enumerate(range(0, self._size, self._rows)):
@@ -105,21 +112,38 @@ class _Printer:
                 printed.append(pool.submit(self._print, sheets[turn % len(sheets)], first))
             yield from (piece.result() for piece in printed)
 
+    def _new_sheet(self) -> Sheet:
+        return Sheet(speller=Speller(), prefix=np.empty(self._row_room, np.uint8))
+
     def _print(self, sheet: Sheet, first: int) -> np.ndarray:
         end = min(first + self._rows, self._size)
+        opened, last = self._starts.searchsorted([first, end]).tolist()
+        openings = self._form.openings.starts.view()
+        room = (end - first) * self._row_room + openings[last] - openings[opened]
         if self._cells:
             cells = self._cells(slice(first, end))
             sheet.cells = _packed(cells.str.join("").item(), cells.str.len_bytes().to_numpy())
-        length = print_rows(self._form, sheet, first, end, int(self._starts.searchsorted(first)))
+            room += len(sheet.cells.data)
+        if len(sheet.text) < room:
+            sheet.text = np.empty(room, np.uint8)
+        length = print_rows(self._form, sheet, first, end, opened)
         return sheet.text.view()[:length]
+
+
+def _longest(texts: Texts) -> int:
+    return int(np.diff(texts.starts.view()).max(initial=0))
 
 
 def _texts(texts: Sequence[str]) -> Texts:
     joined = "".join(texts)
-    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
+    sizes = map(len, texts if joined.isascii() else map(_utf8, texts))
     return _packed(joined, np.fromiter(sizes, np.int64, len(texts)))
 
 
 def _packed(joined: str, sizes: np.ndarray) -> Texts:
-    data = np.frombuffer(joined.encode() + bytes(BLOCK), np.uint8)
+    data = np.frombuffer(_utf8(joined) + bytes(BLOCK), np.uint8)
     return Texts(data=data, starts=starts_of(sizes))
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # Half a surrogate pair, as JSON spells it.

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from paystreak.answers.kernels.spelling import Speller, Spelling, follow, spell
+from paystreak.answers.kernels.spelling import Speller, Spelling, follow, look_ahead, spell
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.lowering import element_at
+from paystreak.compiled.machine import lowest_bit
 from paystreak.compiled.records import Byte, Record, Vector
 
 NAMES, LABELS, PATH, UTILITY, COUNT, PLACE, LEAD, CELLS, NOTHING = range(9)
@@ -21,8 +21,8 @@ NAMES, LABELS, PATH, UTILITY, COUNT, PLACE, LEAD, CELLS, NOTHING = range(9)
 BLOCK = 32
 """Text is copied in whole blocks, so every buffer has this many bytes to spare at its end."""
 
-_ZERO, _POINT, _COMMA, _MINUS, _SPACE = b"0.,- "
-_TEN = np.uint64(10)
+_POINT, _COMMA, _MINUS, _SPACE = b".,- "
+_EIGHT_DIGITS = 10**8
 
 
 class Texts(Record):
@@ -50,7 +50,7 @@ class Form(Record):
 
 
 class Sheet(Record):
-    """One thread's text."""
+    """One thread's text. The caller gives `text` and `prefix` all the room that they may need."""
 
     text: Vector[Byte]
     speller: Speller
@@ -72,12 +72,23 @@ def copy_block(typing: Any, target: Any, at: Any, source: Any, start: Any) -> An
     return types.none(target, types.int64, source, types.int64), lower
 
 
+@intrinsic
+def store_word(typing: Any, target: Any, at: Any, word: Any) -> Any:
+    """Store eight bytes of a vector at once, lowest first."""
+
+    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        to = element_at(context, builder, target, args[0], args[1])
+        builder.store(args[2], builder.bitcast(to, args[2].type.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.none(target, types.int64, types.int64), lower
+
+
 @step
 def put(text: Vector[Byte], at: int, source: Vector[Byte], start: int, end: int) -> int:
     """Like all that put, it returns where the text now ends."""
-    if len(text) < at + end - start + BLOCK:
-        text.resize(2 * (at + end - start + BLOCK))
-    done = 0
+    copy_block(text, at, source, start)
+    done = BLOCK
     while done < end - start:
         copy_block(text, at + done, source, start + done)
         done += BLOCK
@@ -90,26 +101,53 @@ def put_text(text: Vector[Byte], at: int, texts: Texts, index: int) -> int:
 
 
 @step
+def put_digits(text: Vector[Byte], at: int, number: int, least: int) -> int:
+    """Up to eight digits, with zeros in front to make `least`. They are split within one word."""
+    high = number * 109_951_163 >> 40  # Each product and shift here is an exact division.
+    word = high | (number - high * 10_000) << 32
+    high = word * 10_486 >> 20 & 0x7F_0000_007F
+    word = high | (word - high * 100) << 16
+    high = word * 103 >> 10 & 0xF_000F_000F_000F
+    word = high | (word - high * 10) << 8
+    zeros = lowest_bit(word | 1 << 8 * (8 - least)) >> 3
+    store_word(text, at, (word | 0x3030_3030_3030_3030) >> 8 * zeros)
+    return at + 8 - zeros
+
+
+@step
+def put_whole(text: Vector[Byte], at: int, number: int, least: int) -> int:
+    if number < _EIGHT_DIGITS and least <= 8:
+        return put_digits(text, at, number, least)
+    for power in range(2, -1, -1):
+        part = number // _EIGHT_DIGITS**power
+        if part > 0 or least > 8 * power:
+            at = put_digits(text, at, part, max(least - 8 * power, 1))
+            number, least = number - part * _EIGHT_DIGITS**power, 8 * power
+    return at
+
+
+@step
 def put_number(text: Vector[Byte], at: int, units: int, decimals: int, width: int) -> int:
     """With a width: at its right edge, and with commas between thousands."""
-    rest, digits, bound = np.uint64(abs(units)), 1, _TEN
-    while rest >= bound:
-        digits, bound = digits + 1, bound * _TEN
-    whole = max(digits - decimals, 1)
-    length = (units < 0) + whole + (width > 0) * ((whole - 1) // 3) + (decimals > 0) + decimals
-    end = place = at + max(length, width)
-    if len(text) < end:
-        text.resize(2 * end)
-    for digit in range(-decimals, whole):
-        if (digit == 0 and decimals > 0) or (width > 0 and digit > 0 and digit % 3 == 0):
-            place -= 1
-            text[place] = _COMMA if digit else _POINT
-        place -= 1
-        text[place], rest = _ZERO + np.int64(rest % _TEN), rest // _TEN
-    while place > at:
-        place -= 1
-        text[place] = _MINUS if units < 0 and place == end - length else _SPACE
+    text[at] = _MINUS
+    first = at + (units < 0)
+    end = put_whole(text, first, abs(units), decimals + 1)
+    point = end - decimals
+    if decimals > 0:
+        end = insert(text, point, end, _POINT)
+    if width > 0:
+        for place in range(point - 3, first, -3):
+            end = insert(text, place, end, _COMMA)
+        while end < at + width:
+            end = insert(text, at, end, _SPACE)
     return end
+
+
+@step
+def insert(text: Vector[Byte], at: int, end: int, mark: int) -> int:
+    for place in range(at, end + 1):
+        text[place], mark = mark, text[place]
+    return end + 1
 
 
 @step
@@ -143,6 +181,7 @@ def print_rows(form: Form, sheet: Sheet, first: int, end: int, opened: int) -> i
         while row >= form.segments[opened]:
             at = put_text(text, at, form.openings, opened)
             opened += 1
+        look_ahead(spelling, row)
         node, spelt = spelling.rows[row], False
         for field in range(len(form.kinds)):
             at = put_text(text, at, form.literals, field)
@@ -161,7 +200,10 @@ def print_rows(form: Form, sheet: Sheet, first: int, end: int, opened: int) -> i
                     number, decimals = spelling.nodes[node].count if kind == COUNT else place, 0
                 while decimals > form.decimals and number % 10 == 0:
                     number, decimals = number // 10, decimals - 1
-                at = put_number(text, at, number, decimals, width)
+                if decimals == width == 0 and 0 <= number < _EIGHT_DIGITS:
+                    at = put_digits(text, at, number, 1)
+                else:
+                    at = put_number(text, at, number, decimals, width)
             elif kind == LEAD:
                 at = put_text(text, at, form.leads, opened - 1)
             elif kind == CELLS:

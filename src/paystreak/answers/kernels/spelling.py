@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from paystreak.compiled.kernel import kernel, step
+from paystreak.compiled.machine import prefetch
 from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.engine.sets import Node
+
+_AHEAD = 16
 
 
 class Spelling(Record):
@@ -41,6 +44,7 @@ def follow(spelling: Spelling, speller: Speller, node: int) -> int:
 def find_codes(spelling: Spelling, speller: Speller) -> None:
     """Fill `codes` and `largest`. `rank_of` must be all zeros, and marks the codes found."""
     for row in range(len(spelling.rows)):
+        look_ahead(spelling, row)
         shared = follow(spelling, speller, spelling.rows[row])
         spelling.largest = max(spelling.largest, len(speller.path))
         for place in range(shared, len(speller.path)):
@@ -56,18 +60,29 @@ def spell(spelling: Spelling, speller: Speller, node: int) -> None:
     ranks = speller.ranks
     ranks.resize(spelling.nodes[node].size)
     for known in range(len(ranks)):
-        rank, place = spelling.rank_of[spelling.nodes[node].item], known
+        rank = spelling.rank_of[spelling.nodes[node].item]
         node -= spelling.nodes[node].back
-        while place > 0 and ranks[place - 1] > rank:
-            ranks[place] = ranks[place - 1]
-            place -= 1
-        ranks[place] = rank
+        below = -1
+        for place in range(known):  # An insertion with no branch to mispredict.
+            ranks[place], below = max(below, min(ranks[place], rank)), ranks[place]
+        ranks[known] = max(below, rank)
+
+
+@step
+def look_ahead(spelling: Spelling, row: int) -> None:
+    """Rows in the answer's order lie all over the tree, so start loading one that comes soon."""
+    if row + _AHEAD < len(spelling.rows):
+        node = spelling.rows[row + _AHEAD]
+        prefetch(spelling.nodes, node)
+        node = spelling.rows[row + _AHEAD // 2]
+        prefetch(spelling.nodes, node - spelling.nodes[node].back)
 
 
 @kernel
 def spell_all(spelling: Spelling, speller: Speller) -> None:
     """Lay the ranks of every set end to end in `lists`."""
     for row in range(len(spelling.rows)):
+        look_ahead(spelling, row)
         spell(spelling, speller, spelling.rows[row])
         for place in range(len(speller.ranks)):
             speller.lists.append(speller.ranks[place])
