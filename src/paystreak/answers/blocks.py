@@ -74,10 +74,7 @@ def blocks_of_reports(
     reports: Reports, *, changes: bool = False, measures: tuple[str, ...] = ()
 ) -> Iterator[Block]:
     """Every report's answer, or what entered and left in those reports where anything did."""
-    edge = "datetime64[us]" if reports.timed else np.int64
-    heads = {} if reports.key is None else {"key": np.full(len(reports.run), reports.key, object)}
-    heads |= {"start": reports.starts.astype(edge), "end": reports.ends.astype(edge)}
-    heads |= {"baskets": reports.baskets, "full": reports.full}
+    heads = heads_of(reports)
     if changes:
         return _changes(reports, heads)
     answers = map(reports.run.itemsets, range(len(reports.run)))
@@ -86,10 +83,17 @@ def blocks_of_reports(
     return blocks_of_answers(answers, heads, WHOLE)
 
 
+def heads_of(reports: Reports, which: slice = slice(None)) -> Heads:
+    edge = "datetime64[us]" if reports.timed else np.int64
+    heads = {} if reports.key is None else {"key": np.full(len(reports.run), reports.key, object)}
+    heads |= {"start": reports.starts.astype(edge), "end": reports.ends.astype(edge)}
+    return _some(heads | {"baskets": reports.baskets, "full": reports.full}, which)
+
+
 def _changes(reports: Reports, heads: Heads) -> Iterator[Block]:
     entered, left = reports.run.entered, reports.run.left
     changed, nodes = reports.changed(), entered.itemsets.sets.nodes
-    if len(changed) == 0 or nodes is not left.itemsets.sets.nodes:
+    if len(changed) and nodes is not left.itemsets.sets.nodes:
         for index in changed.tolist():
             own = _some(heads, slice(index, index + 1))
             yield Block.of(entered.of(index), own, CHANGES[:1])

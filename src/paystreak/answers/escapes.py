@@ -3,8 +3,6 @@
 import re
 from json.encoder import encode_basestring
 
-json_text = encode_basestring
-
 CSV_SEPARATOR = " | "
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r\n]")
@@ -16,6 +14,18 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 def visible(text: str) -> str:
     """Text that cannot steer a terminal: its control characters are spelt out."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def visible_lines(text: str) -> str:
+    return "\n".join(map(visible, text.split("\n")))
+
+
+def json_text(text: str) -> str:
+    """A JSON string that is also safe on a terminal, and one line to any reader of lines."""
+    quoted = encode_basestring(text)
+    if text.isprintable():
+        return quoted
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
 
 
 def csv_words(text: str) -> str:

@@ -25,6 +25,8 @@ _ENDINGS: dict[str, Format] = {
     "": "table",
 }
 
+_DEVICES = Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Output:
@@ -60,6 +62,11 @@ def format_of(path: Path | None, given: Format | None = None) -> Format:
     return given
 
 
+def refuse_unreadable(format: Format, stream: BinaryIO) -> None:
+    if format == "parquet" and stream.isatty():
+        raise OptionError("Parquet is not for reading on a terminal: give --output FILE")
+
+
 @contextmanager
 def output_file(path: Path | None) -> Iterator[BinaryIO]:
     """A file that appears whole or not at all. None and "-" are standard output.
@@ -67,9 +74,10 @@ def output_file(path: Path | None) -> Iterator[BinaryIO]:
     Pipes and devices cannot be replaced, so they are written in place.
     """
     if path is None or str(path) in ("-", "/dev/stdout"):
+        sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif (path.exists() and not path.is_file()) or path.parent == Path("/dev/fd"):
+    elif (path.exists() and not path.is_file()) or path.parent in _DEVICES:
         with path.open("ab") as stream:
             yield stream
     else:

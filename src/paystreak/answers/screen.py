@@ -12,14 +12,19 @@ from rich.console import Console
 from paystreak.answers.blocks import Block
 from paystreak.answers.table import GAP, Look, table_text
 
+MOST_ROWS = 1_000
+"""A longer table scrolls by unread, so it gets no colours and no wrapping."""
+
+BOLD, DIM, RED, GREEN, TITLE = (f"\x1b[{code}m{{}}\x1b[0m" for code in (1, 2, 31, 32, "1;36"))
+
 # Names come with their control characters spelt out, so these marks are all ours.
 _FIRST, _NEXT = "\x1e", "\x1f"
 _LOOK = Look(
-    title="\x1b[1;36m{}\x1b[0m",
-    header="\x1b[1m{}\x1b[0m",
-    aside="\x1b[2m{}\x1b[0m",
-    entered="\x1b[32m{}\x1b[0m",
-    left="\x1b[31m{}\x1b[0m",
+    title=TITLE,
+    header=BOLD,
+    aside=DIM,
+    entered=GREEN,
+    left=RED,
     first_item=_FIRST,
     next_item=_NEXT,
 )

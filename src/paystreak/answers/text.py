@@ -60,7 +60,7 @@ def text_of(block: Block, layout: Layout) -> Iterator[Any]:
     size, openings = len(block.itemsets), layout.openings or [""] * len(block.starts)
     if size:
         yield from _Printer(block, layout, openings).pieces()
-    yield _utf8("".join(openings[block.starts.searchsorted(size) :]))
+    yield _utf8("".join(openings[int(block.starts.searchsorted(size)) :]))
 
 
 class _Printer:

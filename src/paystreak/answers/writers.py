@@ -6,10 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
+import numpy as np
+
 from paystreak.answers.blocks import Block, blocks_of_reports
+from paystreak.answers.escapes import visible_lines
 from paystreak.answers.exports import Exports
 from paystreak.answers.layouts import csv_header, csv_layout, jsonl_layout, spmf_layout
-from paystreak.answers.output import Format
+from paystreak.answers.output import Format, refuse_unreadable
 from paystreak.answers.reports import Reports
 from paystreak.answers.table import table_layout
 from paystreak.answers.text import Layout, text_of
@@ -18,13 +21,12 @@ from paystreak.errors import OptionError
 if TYPE_CHECKING:
     import polars as pl
 
-_MOST_ON_SCREEN = 1_000  # A longer table scrolls by unread, so it gets no colours and no wrapping.
-
 
 def writer_for(format: Format, stream: BinaryIO, *, appending: bool = False) -> Writer:
     """With `appending`, it goes on where an earlier writer of the same results stopped."""
     if format == "parquet" and appending:
         raise OptionError("a Parquet file cannot be added to: use --format jsonl or csv")
+    refuse_unreadable(format, stream)
     return _WRITERS[format](stream, appending)
 
 
@@ -58,9 +60,15 @@ class Writer:
             self.write_block(block)
 
     def write_block(self, block: Block) -> None:
-        self._put(block)
+        if not self._started:
+            self._started = True
+            self._begin(block)
+        if len(block.starts) > 1:
+            self._put(block)
         self.sets += len(block.itemsets)
-        self._started = True
+
+    def _begin(self, block: Block) -> None:
+        """This is the first block, which may have no segments."""
 
     def _put(self, block: Block) -> None:
         raise NotImplementedError
@@ -84,20 +92,26 @@ class _Spmf(Writer):
 
 
 class _Csv(Writer):
+    def _begin(self, block: Block) -> None:
+        self._stream.write(csv_header(block).encode())
+
     def _put(self, block: Block) -> None:
-        if not self._started:
-            self._stream.write(csv_header(block).encode())
-        self._print(block, csv_layout(block))
+        if not self._stream.isatty():
+            self._print(block, csv_layout(block))
+            return
+        for piece in text_of(block, csv_layout(block)):  # CSV itself has no escape for controls.
+            self._stream.write(visible_lines(bytes(piece).decode()).encode())
 
 
 class _Table(Writer):
     def _put(self, block: Block) -> None:
-        if self._stream.isatty() and len(block.itemsets) + len(block.starts) <= _MOST_ON_SCREEN:
-            from paystreak.answers.screen import show
+        if self._stream.isatty():
+            from paystreak.answers import screen
 
-            show(block, self._stream)
-        else:
-            self._print(block, table_layout(block))
+            if np.diff(block.starts).max() <= screen.MOST_ROWS:
+                screen.show(block, self._stream)
+                return
+        self._print(block, table_layout(block))
 
 
 class _Parquet(Writer):
@@ -110,6 +124,10 @@ class _Parquet(Writer):
         self._frames: list[pl.DataFrame] = []
         self._bytes = 0
         self._parts: list[Path] = []
+
+    def _begin(self, block: Block) -> None:
+        if len(block.starts) == 1:  # Its columns count, even if no row ever follows.
+            self._put(block)
 
     def _put(self, block: Block) -> None:
         from paystreak.answers.frames import frames_of

@@ -3,6 +3,25 @@
 A command imports the library inside its body, so that `--help` waits for no NumPy, Numba or Polars.
 """
 
-from paystreak.cli.app import main, run
+import gc
+import os
+import signal
+import sys
 
-__all__ = ["main", "run"]
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    # Importing Numba makes many lasting objects, and each search for cycles would visit them all.
+    gc.set_threshold(50_000, 2, 2)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
+    # Leaving by an exception removes an unfinished output file.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        from paystreak.cli.app import run
+
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    gc.freeze()  # The same goes for the last search, at exit.
+    sys.exit(status)

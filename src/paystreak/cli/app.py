@@ -1,6 +1,5 @@
 """The list of commands, and what becomes of every way in which one can end."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from importlib.util import find_spec
 from cyclopts import App, CycloptsError, Parameter
 
 from paystreak.cli import notices
+from paystreak.cli.help import print_group
 from paystreak.errors import LimitError, PaystreakError
 
 _COMMANDS = {
@@ -20,6 +20,11 @@ _COMMANDS = {
     "report": "Make one HTML page of a watch.",
     "generate": "Make synthetic baskets with quantities and profits.",
 }
+_ABOUT = """\
+Which sets of products earn the most, exactly and as sales arrive.
+
+  paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
+  paystreak watch orders.csv --window 28d --every 1d --changes"""
 _EXTRAS = {
     "fastexcel": "excel",
     "pandas": "pandas",
@@ -30,25 +35,14 @@ _EXTRAS = {
     "dask": "cluster",
     "distributed": "cluster",
 }
-_INTERRUPTED = 130
-
-
-def main() -> None:
-    # A command makes few cycles, and looking for them among Numba's objects slows start and exit.
-    gc.set_threshold(100_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run one command, and return its exit status."""
+    """Run one command, and return its exit status. Only Ctrl-C passes through."""
     try:
         with notices.showing_progress():
             _app()(arguments)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except BrokenPipeError:  # The reader has all that it wants.
         _drop_output()
     except CycloptsError as error:
@@ -76,8 +70,9 @@ def run(arguments: Sequence[str]) -> int:
 def _app() -> App:
     app = App(
         name="paystreak",
-        help="Which sets of products earn the most, exactly and as sales arrive.",
+        help=_ABOUT,
         help_format="plaintext",
+        help_formatter=print_group,
         version=_version,
         default_parameter=Parameter(negative="", json_dict=False, json_list=False),
         print_error=False,

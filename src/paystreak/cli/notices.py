@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 from typing import TYPE_CHECKING
 
 from paystreak import progress
-from paystreak.answers.escapes import visible
+from paystreak.answers.escapes import visible_lines
 from paystreak.options import keywords_of
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class _Progress(progress.Listener):
         self._said_compiling = False
         self._since: float | None = None
         self._line = ""
+        self.show: Callable[[str], None] = _overwrite_line
 
     def compiling(self) -> None:
         with self.lock:
@@ -52,9 +53,14 @@ class _Progress(progress.Listener):
 
     def draw(self, line: str) -> None:
         with self.lock:
-            if line != self._line and sys.stderr.isatty():
+            if line != self._line:
                 self._line = line
-                print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+                self.show(line)
+
+
+def _overwrite_line(line: str) -> None:
+    if sys.stderr.isatty():
+        print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
 
 _progress = _Progress()
@@ -70,6 +76,18 @@ def showing_progress() -> Iterator[None]:
         progress.listener = silent
 
 
+@contextmanager
+def status_shown_by(show: Callable[[str], None]) -> Iterator[None]:
+    """For as long as something else draws on the terminal."""
+    status("")
+    _progress.show = show
+    try:
+        yield
+    finally:
+        status("")
+        _progress.show = _overwrite_line
+
+
 def status(line: str) -> None:
     """Say on a terminal what is going on, until the next word. An empty line takes it away."""
     _progress.draw(line)
@@ -79,7 +97,7 @@ def note(message: str) -> None:
     """Messages quote the data, so their control characters are spelt out."""
     with _progress.lock:
         status("")
-        print(*map(visible, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+        print(visible_lines(message), file=sys.stderr, flush=True)
 
 
 def error(message: str) -> None:
@@ -117,5 +135,5 @@ def hint_at_empty(query: Query) -> None:
         "a higher --max-presence": query.max_presence,
         "another --include, which takes an item's id and not its label": query.include,
     }
-    tries = " or ".join(remedy for remedy, applies in remedies.items() if applies)
+    tries = ", or ".join(remedy for remedy, applies in remedies.items() if applies)
     note(f"No set answers {query}." + (f" Try {tries}." if tries else ""))

@@ -38,7 +38,7 @@ Files = Annotated[
     list[str],
     Parameter(
         group=INPUT,
-        help="Order lines (CSV, Parquet, Excel), JSON Lines or SPMF: files, folders, patterns or -.",
+        help="CSV, Excel, Parquet, JSON Lines or SPMF files, folders or patterns; - for a pipe.",
     ),
 ]
 ReadFlags = Annotated[ReadOptions, flags(READING)]
