@@ -10,11 +10,15 @@ if TYPE_CHECKING:
     from paystreak.answers.itemsets import Itemsets as Itemsets
     from paystreak.answers.reports import Report as Report
     from paystreak.baskets import Baskets as Baskets
+    from paystreak.insight.explain import explain as explain
+    from paystreak.insight.losses import losses as losses
     from paystreak.inspecting import inspect as inspect
     from paystreak.miner import Miner as Miner
     from paystreak.mining import mine as mine
     from paystreak.orders.quest import generate as generate
     from paystreak.orders.reading import read as read
+    from paystreak.page.plots import plot_watch as plot_watch
+    from paystreak.page.report import report as report
     from paystreak.watching import watch as watch
 
 # Imported on first use: Numba and Polars take most of a second, which `--help` should not wait for.
@@ -27,7 +31,11 @@ _HOMES = {
     "Miner": "miner",
     "Report": "answers.reports",
     "inspect": "inspecting",
+    "explain": "insight.explain",
+    "losses": "insight.losses",
     "mine": "mining",
+    "plot_watch": "page.plots",
+    "report": "page.report",
     "watch": "watching",
 }
 

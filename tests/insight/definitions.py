@@ -54,6 +54,6 @@ def measures(baskets, items, customers, weights):
         "support": support,
         "lift": support / prod(Fraction(len(holders(baskets, [i])), len(baskets)) for i in items),
         "contributions": [sum(values[index][item] for index in own) for item in items],
-        "largest_basket": max(worths) / sum(worths),
+        "largest_share": max(worths) / sum(worths),
         "customers": len({customers[index] for index in own} - {None}),
     }

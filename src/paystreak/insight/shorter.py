@@ -50,4 +50,6 @@ def shorten(found: Itemsets, window: Window, query: Query, method: Method) -> It
         return found
     pool = (found.head(depth) if depth else found).sets
     picks, added = pick_diverse(pool[best_first(pool, window.names)], window, query.top)
-    return found.having(picks, ordered=True)
+    from paystreak.answers.frames import money  # Polars, which other questions do without.
+
+    return found.having(picks, ordered=True).with_columns(added=money(added, window.scale))

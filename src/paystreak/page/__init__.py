@@ -1,0 +1,1 @@
+"""Answers as pictures: the report page, and plots for notebooks."""
