@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import glob
 import gzip
 import os
@@ -125,6 +126,8 @@ def _to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple
     match = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=likely).best()
     if match is None:
         raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text: give its --encoding")
+    if match.encoding == "utf_8":
+        return data.removeprefix(codecs.BOM_UTF8), ()
     note = "Text was read as Windows-1252. If letters look wrong, give --encoding."
     return str(match).removeprefix("\ufeff").encode(), (note,) * (match.encoding == "cp1252")
 

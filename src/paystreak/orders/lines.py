@@ -41,9 +41,7 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
     drop_totals(rows, columns)
     rows.reject_misfits()
     runs = read_runs(rows, columns, options)
-    items, ids = encode_ids(rows.frame[columns.item])
-    if ids.has_nulls():
-        rows.reject(np.flatnonzero(ids.is_null().to_numpy()[items]), columns.item, "an item")
+    items, ids = _items(rows, columns)
     values = _values(rows, columns, items, ids, options)
     skips = Skips(options.skip_invalid)
     keep = rows.accepted(skips)
@@ -68,6 +66,26 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
     baskets = assemble(groups.starts, items, values, names, rows.source, place)
     notes = (*rows.notes, *groups.notes, *skips.notes())
     return replace(baskets, labels=labels, notes=notes, **groups.fields)
+
+
+def _items(rows: Rows, columns: Columns) -> tuple[np.ndarray, pl.Series]:
+    """A code per row, and the id of each code."""
+    items, ids = encode_ids(rows.frame[columns.item])
+    if ids.has_nulls():
+        rows.reject(np.flatnonzero(ids.is_null().to_numpy()[items]), columns.item, "an item")
+    if not rows.frame[columns.item].dtype.is_numeric():
+        _note_near_twins(rows, ids)
+    return items, ids
+
+
+def _note_near_twins(rows: Rows, ids: pl.Series) -> None:
+    folded = ids.str.to_lowercase()
+    if folded.n_unique() < len(ids):
+        twins = ids.filter(folded == folded.filter(folded.is_duplicated())[0])
+        rows.notes.append(
+            f"Items that differ only in case, such as {quoted(twins[0])} and {quoted(twins[1])}, "
+            "are kept apart."
+        )
 
 
 def _values(
@@ -107,7 +125,10 @@ def _labels(
         labels = attribute_of(ids, columns.item, "label", options)
     elif columns.label is not None:
         pairs = pl.DataFrame({"item": items, "label": rows.frame[columns.label]})
-        counts = pairs.group_by("item", "label").len()
+        # Some dozens of an item's rows are enough to show its usual name.
+        voters = (np.bincount(items) < 64)[items]
+        voters[::8] = True
+        counts = pairs.filter(voters).group_by("item", "label").len()
         counts = counts.with_columns(as_text(counts["label"])).drop_nulls()
         counts = counts.sort("len", "label", descending=[True, False]).unique("item", keep="first")
         ids, labels = ids.gather(counts["item"]), counts["label"]

@@ -116,10 +116,10 @@ def _scan(messages: Sequence[bytes]) -> tuple[Batch, list[dict[str, Any]], list[
     batch = Batch(text=np.frombuffer(text, np.uint8), amounts=Amounts(), slots=slots)
     parse_batch(batch)
     heads, names = (part.view()[:-1].tobytes().decode() for part in (batch.heads, batch.names))
-    found = _decode_flat(f"[[{heads}],[{names}]]")
+    fields, ids = _decode_flat(f"[[{heads}],[{names}]]")
     if "\\" in heads or "\\" in names:
-        json.dumps(found, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
-    return batch, *found
+        json.dumps([fields, ids], ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
+    return batch, fields, ids
 
 
 def _rewritten(message: bytes) -> bytes:

@@ -146,13 +146,14 @@ def _delimited(file: File, options: ReadOptions) -> Table | None:
         return None
     above = _csv_reader(head, separator)
     list(islice(above, index + 1))
+    spaced = f"{separator} " in head.split("\n")[above.line_num - 1]
     while not header[-1]:
         header.pop()
 
     def load(names: list[str]) -> pl.DataFrame:
         wanted = {header.index(name): name for name in names} | {len(header): SURPLUS}
         # Polars takes a quote that follows a space for text, and refuses one inside a cell.
-        if f'{separator} "' not in head:
+        if not spaced:
             try:
                 return _read_csv(file.data, separator, above.line_num, wanted)
             except pl.exceptions.PolarsError:
