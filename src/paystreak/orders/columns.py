@@ -49,7 +49,7 @@ _USUAL = {
         _names("date"),
         _names("createdat"),
     ],
-    "clock": [_names(f"{_ORDERS} purchase", "time"), _names("time timeofday")],
+    "clock": [_names("order invoice transaction sale purchase", "time"), _names("time timeofday")],
     "value": [
         _names("value utility sales salesvalue salesamount netsales revenue profit margin")
         | _names("linetotal linevalue lineamount netamount netrevenue grossprofit netprofit"),

@@ -56,6 +56,9 @@ def read_times(columns: list[pl.Series], order: DateOrder | None, source: str) -
             times = Times(local, of_day.offsets, times.notes)
         elif not clock.dtype.is_numeric() and not as_text(clock).str.contains(r"^\d{0,6}$").all():
             times = _read_column(clock, order, source)  # It has the date in it as well.
+        else:
+            note = f"{source}: column {clock.name!r} has no times such as 17:05, and was not used."
+            times = times._replace(notes=(*times.notes, note))
     local = times.local
     return times._replace(local=blanked(local, (local < EARLIEST) | (local > LATEST)))
 

@@ -96,8 +96,8 @@ class ReadOptions:
             raise OptionError(
                 "--category needs --products; for a column of the orders themselves, use --item"
             )
-        if "products" in given and not {"category", "label"} & given:
-            raise OptionError("--products needs --category or --label, to name a column of it")
+        if "products" in given and len({"category", "label"} & given) != 1:
+            raise OptionError("--products needs either --category or --label, as a column of it")
 
 
 @dataclass(frozen=True, kw_only=True)

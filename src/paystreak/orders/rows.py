@@ -173,12 +173,8 @@ def _is_total(frame: pl.DataFrame, row: int, columns: Columns) -> bool:
         return columns.basket[0] in worded and not item
     if columns.basket[0] in worded or not (basket or item):
         return True
-    # An item may be called Total, but then it belongs to a basket, and has a time if others do.
-    return bool(worded) and (
-        not basket or not item or (bool(columns.time) and _alone(frame, columns, row))
-    )
-
-
-def _alone(frame: pl.DataFrame, columns: Columns, row: int) -> bool:
+    if worded and not (basket and item):
+        return True
+    # The ids may have been added up too. A sale, even of an item called Total, would have a time.
     baskets = frame[columns.basket[0]]
-    return (baskets == baskets[row]).sum() == 1
+    return bool(columns.time and (worded or not item)) and (baskets == baskets[row]).sum() == 1

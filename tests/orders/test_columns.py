@@ -1,0 +1,83 @@
+import subprocess
+import sys
+from decimal import Decimal
+
+import pytest
+
+import paystreak as ps
+from paystreak.orders.columns import choose_columns
+from paystreak.orders.options import ReadOptions
+from tests.orders.samples import noted, read_text, times
+
+SHOPIFY = """\
+Name,Email,Paid at,Subtotal,Total,Created at,Lineitem quantity,Lineitem name,Lineitem price,\
+Lineitem sku,Id,Receipt Number
+#1002,b@example.com,,8.00,9.60,2024-03-02 10:00:00 -0500,2,Tea,4.00,,52,
+#1001,a@example.com,,9.50,11.40,2024-03-01 09:00:00 -0500,1,Tea,4.00,,51,
+#1001,,,,,,1,Mug,5.50,M1,,
+"""
+SQUARE = """\
+Date,Time,Time Zone,Category,Item,Qty,SKU,Gross Sales,Net Sales,Transaction ID,Payment ID
+03/14/2024,17:05:09,Eastern Time,Drinks,Latte,2.0,,$9.00,$8.10 ,T1,P1
+03/14/2024,17:05:09,Eastern Time,Food,Scone,1.0,,-$3.00,-$3.00,T1,P1
+"""
+
+
+def test_a_shopify_export():
+    baskets = read_text(SHOPIFY)
+    assert list(baskets) == [{"Tea": 4, "Mug": Decimal("5.5")}, {"Tea": 8}]
+    assert times(baskets) == ["2024-03-01 09:00:00", "2024-03-02 10:00:00"]
+    assert baskets.customers.to_list() == ["a@example.com", "b@example.com"]
+
+
+def test_a_square_export():
+    baskets = read_text(SQUARE)
+    assert list(baskets) == [{"Latte": Decimal("8.1"), "Scone": -3}]
+    assert times(baskets) == ["2024-03-14 17:05:09"]
+    assert noted(baskets, '--value "Net Sales"')
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "chosen"),
+    [
+        ("qty,total,price", {}, "--quantity qty --price price"),
+        ("qty,total", {}, "--value total"),
+        ("qty,price,Sales (USD)", {}, '--value "Sales (USD)"'),
+        ("qty,price,sales", {"price": "PRICE"}, "--quantity qty --price price"),
+        ("qty,price", {"price": "none"}, "--quantity qty"),
+        ("description,date", {"time": "none"}, "--label description"),
+        ("description,date,time", {"label": "none"}, "--time date --time time"),
+    ],
+)
+def test_choices(header, options, chosen):
+    columns = choose_columns(["order", "sku", *header.split(",")], ReadOptions(**options))
+    assert str(columns) == f"--basket order --item sku {chosen}"
+
+
+def test_a_category_is_not_labelled_with_a_product():
+    options = ReadOptions(item="category")
+    assert choose_columns(["order", "category", "product name"], options).label is None
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "message"),
+    [
+        ("order,item,Sales,Profit", {}, "--value Sales or --value Profit"),
+        ("order,item,qty,price,profit", {}, "--value profit or --price price"),
+        ("order,item,Quantity", {"quantity": "Quantty"}, "Did you mean 'Quantity'"),
+        ("foo,item", {}, "Give --basket. Its columns are 'foo', 'item'"),
+        ("order,item,cost", {"cost": "cost"}, "give --price"),
+        ("order,item", {"value": "a", "price": "b"}, "give one"),
+        ("order,item", {"category": "a"}, "needs --products"),
+        ("order,item", {"date_order": "first"}, "dmy, mdy, ymd"),
+        ("order,item", {"baskett": "order"}, "did you mean 'basket'"),
+    ],
+)
+def test_questions_for_the_user(header, options, message):
+    with pytest.raises(ps.OptionError, match=message):
+        read_text(header, **options)
+
+
+def test_options_load_no_heavy_library():
+    code = "import sys, paystreak.orders.options; assert not {'numpy', 'polars'} & {*sys.modules}"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,132 @@
+import json
+import shlex
+from collections import Counter
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import paystreak as ps
+from paystreak.baskets import MAX_BASKET
+from paystreak.times import to_micros
+from tests.orders.samples import noted, read_text
+from tests.shared_data import shared
+
+lines = st.tuples(
+    st.sampled_from(["7", "007", "8", None]),
+    st.sampled_from(["north", "south"]),
+    st.sampled_from(["a", "b", "c", None]),
+    st.sampled_from(["2024-01-01", "2024-01-02", "2024-01-03"]),
+    st.none() | st.integers(-5, 5),
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(lines, max_size=12))
+def test_grouping_matches_its_definition(rows):
+    rows = [*rows, ("9", "north", "a", "2024-01-02", 1)]
+    expected, earliest = {}, {}
+    for order, store, item, date, value in (row for row in rows if None not in row):
+        expected.setdefault((order, store), Counter())[item] += value
+        earliest[order, store] = min(date, earliest.get((order, store), date))
+    order = sorted(expected, key=earliest.get)
+    frame = pl.DataFrame(rows, ["order", "store", "item", "date", "value"], orient="row")
+    baskets = ps.read(frame, by="store", skip_invalid=True)
+    assert list(zip(baskets.ids, baskets.keys, strict=True)) == order
+    assert list(baskets) == [dict(expected[key]) for key in order]
+    assert baskets.times.tolist() == [to_micros(earliest[key]) for key in order]
+    skipped = sum(None in row for row in rows)
+    assert noted(baskets, f"Skipped {skipped} invalid row") == (skipped > 0)
+
+
+def test_reused_receipt_numbers():
+    text = "receipt,date,item\n1,2024-01-01,a\n1,2024-01-02,b\n"
+    assert noted(read_text(text), "another --basket")
+    assert list(read_text(text, basket=["receipt", "date"])) == [{"a": 1}, {"b": 1}]
+
+
+def test_a_key_is_never_null():
+    baskets = read_text("order,store,item\n1,north,a\n1,,b\n2,,a\n", by="store")
+    assert baskets.keys.to_list() == ["north", "(blank)"]
+
+
+def test_no_money():
+    baskets = read_text("order,item,qty\n1,a,0.5\n")
+    assert list(baskets) == [{"a": 0.5}]
+    assert noted(baskets, "Mining by quantity")
+    assert noted(read_text("order,item\n1,a\n"), "Mining by lines")
+
+
+def test_an_item_may_be_called_total_or_na():
+    assert list(read_text("order,item,value\n1,NA,1\n2,Total,2\n")) == [{"NA": 1}, {"Total": 2}]
+
+
+def test_an_item_gets_its_usual_label():
+    baskets = read_text("order,sku,description\n1,A,damaged\n2,A,Mug\n3,A,Mug\n4,B,\n5,b,\n")
+    assert baskets.labels == {"A": "Mug"}
+    assert noted(baskets, "'B' and 'b'")
+
+
+def test_a_profit_table(tmp_path):
+    orders, table = "order,item,qty\n1,a,2\n1,b,3\n", tmp_path / "profits.csv"
+    table.write_text("item,profit\na,1.5\nb,-2\n")
+    for profits in (table, {"a": 1.5, "b": -2}, pl.read_csv(table)):
+        assert list(read_text(orders, profits=profits)) == [{"a": 3, "b": -6}]
+    with pytest.raises(ps.InputError, match=r"row 4, column 'item': 'c' is not in .*profits\.csv"):
+        read_text(orders + "2,c,1\n", profits=table)
+    for row, message in (("a,2", "row 4: 'a' has another"), ("c,lots", "'lots' is not a number")):
+        table.write_text(f"item,profit\na,1.5\nb,-2\n{row}\n")
+        with pytest.raises(ps.InputError, match=message):
+            read_text(orders, profits=table)
+
+
+def test_a_product_table():
+    orders = "order,sku,value\n1,1,1\n1,2,2\n1,3,4\n"
+    products = pl.DataFrame({"aisle": ["Tea", "Tea"], "sku": [1, 2], "name": ["Green", "Black"]})
+    baskets = read_text(orders, products=products, category="aisle")
+    assert list(baskets) == [{"Tea": 3, "(no category)": 4}]
+    assert noted(baskets, "1 item with no 'aisle'")
+    assert read_text(orders, products=products, label="name").labels == {"1": "Green", "2": "Black"}
+    with pytest.raises(ps.InputError, match="none of the items"):
+        read_text("order,sku\n1,9\n", products=products, category="aisle")
+
+
+def test_a_basket_has_a_limit():
+    frame = pl.DataFrame({"order": "big", "item": range(MAX_BASKET + 1)})
+    assert len(ps.read(frame[1:])) == 1
+    with pytest.raises(ps.LimitError, match="basket 'big'"):
+        ps.read(frame)
+
+
+def test_mappings():
+    baskets = ps.read(iter([{"a": 0.1, 7: "2"}, {}, [("a", 1), ("a", Decimal("0.25"))]]))
+    assert list(baskets) == [{"a": Decimal("0.1"), "7": 2}, {}, {"a": 1.25}]
+    with pytest.raises(ps.InputError, match=r"basket 2 .* 'x' is not a number"):
+        ps.read([{}, {"a": "x"}])
+    with pytest.raises(ps.OptionError, match="--item is for tables"):
+        ps.read([{}], item="a")
+
+
+@pytest.mark.parametrize("index", [0, 2, 3])
+def test_real_orders(index):
+    case = json.loads(shared("data/order_answers.jsonl").read_text().splitlines()[index])
+    words = shlex.split(case["options"])
+    flags = {flag[2:]: word for flag, word in zip(words[::2], words[1::2], strict=True)}
+    named = {"item": flags["item"], "value": "Profit"} if "superstore" in case["file"] else {}
+    baskets = ps.read(shared(f"data/{case['file']}"), **named)
+    bounds = [
+        to_micros(flags.get("from", "1900-01-01")),
+        to_micros(flags.get("until", "2100-01-01")),
+    ]
+    window = baskets[slice(*baskets.times.searchsorted(bounds))]
+    assert len(window) == case["baskets"]
+    best = case["itemsets"][0]
+    holders = [basket for basket in window if all(item in basket for item in best["items"])]
+    assert sum(b[item] for b in holders for item in best["items"]) == Decimal(best["utility"])
+
+
+def test_superstore_keeps_its_accents():
+    baskets = ps.read(shared("data/orders/superstore.csv"), value="Sales")
+    assert any("“" in label for label in baskets.labels.values())
