@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 import pytest
 
 import paystreak as ps
-from paystreak import economy, keeping
 from paystreak.engine import upkeep
-from paystreak.engine.fresh import FreshSearch
+from paystreak.engine.fresh import Cost, FreshSearch
+from paystreak.tracking import economy, follower
 from paystreak.windows import log
 from tests import oracle
 from tests.streams import as_baskets, random_baskets, random_question, seeded
@@ -33,7 +33,7 @@ def cramped(monkeypatch):
     monkeypatch.setattr(upkeep, "SLICE", 50)
     monkeypatch.setattr(upkeep, "MOST_JOURNAL", 30)
     monkeypatch.setattr(upkeep, "SPARE_RANKS", 1)
-    monkeypatch.setattr(keeping, "_STEPS_AT_ONCE", 7)
+    monkeypatch.setattr(follower, "_STEPS_AT_ONCE", 7)
     monkeypatch.setattr(log, "_SPARE_BASKETS", 3)
 
 
@@ -101,6 +101,29 @@ def test_however_the_stream_is_cut_and_whenever_it_is_asked(cramped):
                 previous = expected
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_looking_ahead_gives_the_same_changes(monkeypatch, threads):
+    looks = []
+    monkeypatch.setattr(
+        economy.Economy,
+        "favours_lookahead",
+        lambda _, steps, size: steps > 0 and not looks.append(1),
+    )
+    for rng in seeded(80):
+        baskets, question = random_baskets(rng, 60, longest=5), random_question(rng)
+        if question.pop("top", None):
+            question = {"min_utility": 30} | {k: v for k, v in question.items() if k != "min_share"}
+        window, every, previous = rng.choice([5, 14, 30]), rng.choice([1, 1, 3]), []
+        options = {"window": window, "every": every, "threads": threads}
+        for report in ps.watch(as_baskets(baskets), **options, **question):
+            expected = oracle.answer(baskets[report.start - 1 : report.end], **question)
+            found = oracle.rows_of(report.entered), oracle.rows_of(report.left)
+            assert found == oracle.changes(previous, expected)
+            assert oracle.rows_of(report.itemsets) == expected
+            previous = expected
+    assert len(looks) > 400
+
+
 def test_reports_can_be_read_in_any_order():
     rng = random.Random(5)
     baskets = random_baskets(rng, 80)
@@ -162,7 +185,7 @@ def test_a_floor_does_not_fall_over_the_cliff_where_the_threshold_does_not(searc
         miner.add(giant if number == 600 else {f"g{rng.randrange(60)}": 0, "y": 3, "z": -3})
         miner.changes()
     assert len(searches) == 1
-    assert miner.tracker._keeping._upkeep.work < 20_000_000
+    assert miner.tracker.follower.keeping.upkeep.work < 20_000_000
 
 
 def test_a_giant_basket_slides_through_top_with_no_lasting_slowdown(searches):
@@ -212,13 +235,13 @@ def test_large_steps_are_searched_afresh(searches):
 def test_upkeep_that_costs_more_than_fresh_searches_is_tried_ever_more_rarely():
     costs, tries = economy.Economy(), 0
     for _ in range(10_000):
-        if costs.suits(moved=1, size=1000):
+        if costs.ready:
             tries += 1
             costs.planted()
             while costs.kept_up(answers=1, work=3_000_000):
                 pass
             costs.failed()
-        costs.searched_afresh(1_000_000, 1_000_000)
+        costs.searched_afresh(Cost(0, 1_000_000, 1), touches=0)
     assert 2 <= tries <= 12
 
 

@@ -13,7 +13,7 @@ from paystreak.errors import InputError
 from paystreak.options import keywords_of, sort_options
 from paystreak.query import Method, Query
 from paystreak.times import Time, to_micros
-from paystreak.tracking import Tracker
+from paystreak.tracking.tracker import Tracker
 from paystreak.windows.schedule import Schedule
 from paystreak.windows.steps import Cutter
 from paystreak.windows.stream import Basket

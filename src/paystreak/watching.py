@@ -120,7 +120,7 @@ class Watcher:
         def panes_at(index: int) -> Any:
             return stream.panes(int(firsts[index]), int(ends[index]), int(untils[index]))
 
-        for run in self.miner.tracker.follow(firsts, ends, panes_at, self._whole):
+        for run in self.miner.tracker.follow(firsts, ends, panes_at):
             own = slice(done, done + len(run))
             done = own.stop
             self.reported = int(ends[done - 1]), int(untils[done - 1])

@@ -6,6 +6,10 @@ on top. Whether the threshold moves or `top` is asked for, only those two sets n
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+import numpy as np
+
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Byte, Int32, Record, Vector
 from paystreak.engine.registry import Registry
@@ -16,13 +20,17 @@ ABSENT, OUTSIDE, INSIDE = 0, 1, 2
 
 class Entry(Record):
     utility: int
-    shown_utility: int
+    key: int  # Its utility when it was last placed. See `Board.calm`.
+    shown_utility: int  # At the last report, if it has been touched since.
+    touched: int  # The number of reports made when it was last touched.
     count: Int32
-    shown_count: Int32  # 0 unless the set was in the answer when that was last reported.
+    shown_count: Int32
     place: Int32  # In its heap.
     standing: Byte
+    shown: bool  # Whether it was in the answer at the last report.
     pending: bool
     spelt: bool  # Whether its items have been put in the order of their names.
+    claimed: bool  # Whether a twig has it.
 
 
 class Spelling(Record):
@@ -37,26 +45,24 @@ class Names(Record):
     spellings: Vector[Spelling]
 
 
-class Update(Record):
-    entry: Int32
-    row: Int32  # The entry's node from now on, or -1 if it has left the answer.
-
-
-class Mark(Record):
-    """How long the journal's lists were at the end of a report."""
-
-    entered: int
-    left: int
-    updates: int
-
-
 class Journal(Record):
+    """The sets that entered and left, as rows of a tree. Report r has starts[r]:starts[r + 1]."""
+
     nodes: Vector[Node]
-    entered: Vector[int]  # Rows of `nodes`.
+    entered: Vector[int]
     left: Vector[int]
-    updates: Vector[Update]  # Kept only if `whole`: enough to replay the answer.
-    marks: Vector[Mark]
-    whole: bool
+    entered_starts: Vector[int]
+    left_starts: Vector[int]
+
+
+class Chronicle(NamedTuple):
+    """A finished journal."""
+
+    nodes: np.ndarray
+    entered: np.ndarray
+    left: np.ndarray
+    entered_starts: np.ndarray
+    left_starts: np.ndarray
 
 
 class Board(Record):
@@ -64,10 +70,12 @@ class Board(Record):
     names: Names
     journal: Journal
     top: int
+    calm: int  # At or above the goal. While a set stays this high, its key need not follow it.
+    reports: int
     entries: Vector[Entry]  # By the registry's number.
     inside: Vector[Int32]
     outside: Vector[Int32]
-    pending: Vector[Int32]  # Entries that changed in, into or out of the answer since a report.
+    pending: Vector[Int32]  # Entries that moved into or out of the answer since the last report.
 
 
 @step
@@ -114,7 +122,7 @@ def wins_tie(board: Board, one: int, other: int) -> bool:
 
 @step
 def is_ahead(board: Board, one: int, other: int) -> bool:
-    lead = board.entries[one].utility - board.entries[other].utility
+    lead = board.entries[one].key - board.entries[other].key
     return lead > 0 or (lead == 0 and board.top > 0 and wins_tie(board, one, other))
 
 
@@ -147,7 +155,7 @@ def sift(board: Board, number: int, place: int) -> None:
 def move(board: Board, number: int, standing: int) -> None:
     """Give an entry a standing, which may be the one it has, and its right place there."""
     entry = board.entries[number]
-    if INSIDE in (standing, entry.standing) and not entry.pending:
+    if (standing == INSIDE) != entry.shown and not entry.pending:
         entry.pending = True
         board.pending.append(number)
     if entry.standing not in (standing, ABSENT):
@@ -168,10 +176,29 @@ def move(board: Board, number: int, standing: int) -> None:
 @step
 def post(board: Board, number: int, utility: int, count: int) -> None:
     """Note a contender's figures."""
-    board.entries.pad(number + 1)
     entry = board.entries[number]
+    if entry.touched != board.reports:
+        entry.touched = board.reports
+        entry.shown_utility, entry.shown_count = entry.utility, entry.count
     entry.utility, entry.count = utility, count
+    if min(entry.key, utility) < board.calm or entry.standing == ABSENT:
+        rekey(board, number)
+
+
+@step
+def rekey(board: Board, number: int) -> None:
+    entry = board.entries[number]
+    entry.key = entry.utility
     move(board, number, max(entry.standing, OUTSIDE))
+
+
+@step
+def raise_calm(board: Board, calm: int) -> None:
+    board.calm = calm
+    for number in range(len(board.entries)):
+        entry = board.entries[number]
+        if entry.standing != ABSENT and entry.key != entry.utility:
+            rekey(board, number)
 
 
 @step
@@ -180,67 +207,54 @@ def balance(board: Board, threshold: int) -> int:
     inside, outside = board.inside, board.outside
     while True:
         full = 0 < board.top <= len(inside)
-        waiting = len(outside) > 0 and board.entries[outside[0]].utility >= threshold
+        waiting = len(outside) > 0 and board.entries[outside[0]].key >= threshold
         if len(inside) > 0 and (
-            board.entries[inside[0]].utility < threshold
+            board.entries[inside[0]].key < threshold
             or (full and waiting and is_ahead(board, outside[0], inside[0]))
         ):
             number, standing = inside[0], OUTSIDE
         elif waiting and not full:
             number, standing = outside[0], INSIDE
         else:
-            return board.entries[inside[0]].utility if full else threshold
+            return board.entries[inside[0]].key if full else threshold
         move(board, number, standing)
 
 
 @step
-def write_set(board: Board, number: int, utility: int, count: int) -> int:
-    """Add a set to the journal's nodes. Returns its row."""
-    nodes, own = board.journal.nodes, board.registry.sets[number]
+def write_set(board: Board, number: int, shown: bool) -> int:
+    """Add a set to the journal's nodes, as last reported or as it is now. Returns its row."""
+    nodes, own, entry = board.journal.nodes, board.registry.sets[number], board.entries[number]
+    past = shown and entry.touched == board.reports
     for place in range(own.start, own.end):
         node = nodes.push()
-        node.utility, node.count, node.item = utility, count, board.registry.items[place]
-        node.back, node.size, node.wanted = 1, place - own.start + 1, place == own.end - 1
+        node.utility = entry.shown_utility if past else entry.utility
+        node.count = entry.shown_count if past else entry.count
+        node.item, node.back = board.registry.items[place], 1
+        node.size, node.wanted = place - own.start + 1, place == own.end - 1
     return len(nodes) - 1
 
 
 @step
-def note_update(journal: Journal, number: int, row: int) -> None:
-    update = journal.updates.push()
-    update.entry, update.row = number, row
-
-
-@step
 def report(board: Board) -> None:
-    """Journal what changed since the last report."""
+    """Journal what entered and left since the last report."""
     journal = board.journal
     for place in range(len(board.pending)):
         number = board.pending[place]
-        entry, row = board.entries[number], -1
-        was_shown, entry.pending = entry.shown_count > 0, False
-        if entry.standing == INSIDE:
-            if journal.whole or not was_shown:
-                row = write_set(board, number, entry.utility, entry.count)
-            if not was_shown:
-                journal.entered.append(row)
-            entry.shown_utility, entry.shown_count = entry.utility, entry.count
-        elif was_shown:
-            journal.left.append(write_set(board, number, entry.shown_utility, entry.shown_count))
-            entry.shown_count = 0
-        if journal.whole:
-            note_update(journal, number, row)
+        entry = board.entries[number]
+        if (entry.standing == INSIDE) != entry.shown:
+            rows = journal.left if entry.shown else journal.entered
+            rows.append(write_set(board, number, entry.shown))
+        entry.shown, entry.pending = entry.standing == INSIDE, False
     board.pending.resize(0)
-    mark = journal.marks.push()
-    mark.entered, mark.left = len(journal.entered), len(journal.left)
-    mark.updates = len(journal.updates)
+    board.reports += 1
+    journal.entered_starts.append(len(journal.entered))
+    journal.left_starts.append(len(journal.left))
 
 
 @kernel
 def write_answer(board: Board, shown: bool) -> None:
-    """Journal every set of the answer as an update: as it was last reported, or as it is now."""
+    """Add the whole answer to the journal's nodes, as last reported or as it is now."""
     for number in range(len(board.entries)):
         entry = board.entries[number]
-        if entry.shown_count > 0 if shown else entry.standing == INSIDE:
-            utility = entry.shown_utility if shown else entry.utility
-            count = entry.shown_count if shown else entry.count
-            note_update(board.journal, number, write_set(board, number, utility, count))
+        if entry.shown if shown else entry.standing == INSIDE:
+            write_set(board, number, shown)

@@ -55,6 +55,7 @@ class Forest(Record):
     alarm: int  # At or below the threshold. Sets that reach it contend, and classes are watched.
     max_count: int
     watched: Vector[Int32]
+    orphans: Vector[Int32]  # The entries of a tree that is being replaced.
     values: Vector[int]  # By code: the value in the basket at hand.
     prefixes: Vector[int]  # By size.
 
@@ -86,26 +87,29 @@ def review(forest: Forest, index: int) -> None:
     """Post a set on the board, or withdraw it."""
     twig, limits, board = forest.twigs[index], forest.search.limits, forest.board
     if (
-        twig.utility < forest.alarm
-        or twig.size < limits.min_size
-        or not limits.min_count <= twig.count <= forest.max_count
+        twig.utility >= forest.alarm
+        and twig.size >= limits.min_size
+        and limits.min_count <= twig.count <= forest.max_count
     ):
-        withdraw(board, twig)
-        return
-    if twig.entry == NO_ENTRY:
-        for _ in range(twig.size):
-            board.registry.items.append(forest.twigs[index].item)
-            index -= forest.twigs[index].back
-        twig.entry = register(board.registry, twig.size)
-    post(board, twig.entry, twig.utility, twig.count)
-    forest.search.work += 16
+        if twig.entry == NO_ENTRY:
+            claim_entry(forest, index)
+        post(board, twig.entry, twig.utility, twig.count)
+        forest.search.work += 4
+    elif twig.entry != NO_ENTRY:
+        move(board, twig.entry, ABSENT)
+        twig.entry = NO_ENTRY
 
 
 @step
-def withdraw(board: Board, twig: Twig) -> None:
-    if twig.entry != NO_ENTRY:
-        move(board, twig.entry, ABSENT)
-        twig.entry = NO_ENTRY
+def claim_entry(forest: Forest, index: int) -> None:
+    twig, board = forest.twigs[index], forest.board
+    for _ in range(twig.size):
+        board.registry.items.append(forest.twigs[index].item)
+        index -= forest.twigs[index].back
+    twig.entry = register(board.registry, twig.size)
+    board.entries.pad(twig.entry + 1)
+    board.entries[twig.entry].claimed = True
+    forest.search.work += 30 + 4 * twig.size
 
 
 @step
@@ -143,9 +147,12 @@ def review_all(forest: Forest) -> None:
 def graft(forest: Forest, rank: int) -> None:
     """Make what the search has just found the class's tree."""
     search, twigs, own = forest.search, forest.twigs, forest.classes[rank]
-    old, size = twigs[own.root].span, max(len(search.nodes), 1)
+    board, old, size = forest.board, twigs[own.root].span, max(len(search.nodes), 1)
+    forest.orphans.resize(0)
     for index in range(own.root + 1, own.root + old):
-        withdraw(forest.board, twigs[index])
+        if twigs[index].entry != NO_ENTRY:
+            forest.orphans.append(twigs[index].entry)
+            board.entries[twigs[index].entry].claimed = False
     if size > own.twig_room:
         root, own.twig_room = len(twigs), size + size // 2
         twigs.resize(root + own.twig_room)
@@ -160,6 +167,9 @@ def graft(forest: Forest, rank: int) -> None:
         twigs[index - twigs[index].back].span += twigs[index].span
         if twigs[index].utility >= forest.alarm:
             review(forest, index)
+    for place in range(len(forest.orphans)):
+        if not board.entries[forest.orphans[place]].claimed:
+            move(board, forest.orphans[place], ABSENT)
     forest.live_twigs += size - old
     own.hidden, own.most_short = search.hidden, search.most_short
     own.least_common = search.least_common

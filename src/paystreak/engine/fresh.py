@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,14 @@ _SOLO_WORK = 100_000  # A search this small is over before another thread would 
 _STACK_LINES = 16_000_000
 
 
+class Cost(NamedTuple):
+    """In units of `Search.work`."""
+
+    filing: int  # For each thread.
+    searching: int  # For all threads together.
+    threads: int
+
+
 class FreshSearch:
     """The engine that searches each window afresh.
 
@@ -35,8 +44,8 @@ class FreshSearch:
 
     def __init__(self, query: Query, method: Method, part: slice = slice(None)) -> None:
         self._query, self._method, self._part = query, method, part
-        self.work = self.total_work = 0
-        """What the last answer cost its busiest thread, and all, in units of `Search.work`."""
+        self.cost = Cost(0, 0, 0)
+        """Of the last answer."""
 
     def slide(self, window: Window) -> None:
         self._window = window
@@ -56,8 +65,7 @@ class FreshSearch:
         crew = _Crew(filing.store(code_of), limits, cover, classes[self._part], method)
         if not crew.search():
             raise too_many_results(window, query, limits, method.max_results, crew.found)
-        self.work = max(crew.works) + filing.work
-        self.total_work = sum(crew.works) + filing.work * method.thread_count
+        self.cost = Cost(filing.work, sum(crew.works), method.thread_count)
         return crew.sets()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.engine.board import balance, report
+from paystreak.engine.board import balance, raise_calm, report
 from paystreak.engine.forest import NEVER, graft, may_hide, review_all
 from paystreak.engine.limits import NO_LIMIT
 from paystreak.engine.search import abandon, advance, open_class
@@ -35,6 +35,8 @@ class Keeper(Record):
     step: int
     reporting: bool
     changed: bool  # Whether the journal has any set in it.
+    littered: bool  # Whether dead sets far outnumber live ones.
+    spent: int  # The work of the last call.
     moving: bool  # Whether the threshold moves.
     lowerings: int
     goal: int  # What a set needed at the last step, to change the answer.
@@ -80,12 +82,23 @@ def plant(slider: Slider, roll: Roll) -> None:
 @kernel
 def follow(keeper: Keeper, amount: int) -> int:
     """Go through the steps, pausing after about this much work. DONE if the journal is full."""
-    slider, forest = keeper.slider, keeper.slider.forest
-    search = forest.search
-    until = search.work + amount
-    journal = forest.board.journal
+    forest = keeper.slider.forest
+    journal, work = forest.board.journal, forest.search.work
     if keeper.step == 0:
-        journal.marks.resize(0)
+        for starts in (journal.entered_starts, journal.left_starts):
+            starts.resize(0)
+            starts.append(0)
+    status = take_steps(keeper, work + amount)
+    keeper.spent, keeper.changed = forest.search.work - work, len(journal.nodes) > 0
+    held = len(forest.twigs) + len(forest.board.entries)
+    keeper.littered = held > 8 * forest.live_twigs + keeper.most_twigs // 8
+    return status
+
+
+@step
+def take_steps(keeper: Keeper, until: int) -> int:
+    slider, forest = keeper.slider, keeper.slider.forest
+    search, journal = forest.search, forest.board.journal
     while keeper.step < len(keeper.steps):
         if keeper.step > 0 and len(journal.nodes) > keeper.most_journal:
             break
@@ -103,7 +116,6 @@ def follow(keeper: Keeper, amount: int) -> int:
         if keeper.reporting:
             report(forest.board)
         keeper.step += 1
-    keeper.changed = len(journal.nodes) > 0
     return DONE
 
 
@@ -116,7 +128,7 @@ def settle(keeper: Keeper, target: Step, until: int) -> int:
     while True:
         if must_review:
             review_all(forest)
-        goal = keeper.goal = balance(forest.board, target.threshold)
+        goal = keeper.goal = find_goal(keeper, target.threshold)
         if keeper.repairing != IDLE or find_repair(keeper, max(goal, forest.alarm)):
             status = finish_repair(keeper, until)
             if status != DONE:
@@ -130,8 +142,21 @@ def settle(keeper: Keeper, target: Step, until: int) -> int:
             must_review = True
         else:
             forest.alarm = max(forest.alarm, alarm_for(keeper, alarm_for(keeper, goal)))
+            forest.board.calm = min(forest.board.calm, goal + goal // 8 + 1)
             keeper.lowerings = keeper.looked = 0
             return BEATEN if len(forest.board.inside) > keeper.most_results else DONE
+
+
+@step
+def find_goal(keeper: Keeper, threshold: int) -> int:
+    """Balance the board. Keys are exact only below its calm level, so the goal must be too."""
+    board, goal = keeper.slider.forest.board, threshold
+    while True:
+        if keeper.moving and goal >= board.calm:
+            raise_calm(board, goal + goal // 16 + 1)
+        goal = balance(board, threshold)
+        if not keeper.moving or goal < board.calm:
+            return goal
 
 
 @step

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from paystreak.baskets import starts_of
 from paystreak.engine import settling
-from paystreak.engine.board import Board, Journal, Names, Spelling, write_answer
+from paystreak.engine.board import Board, Chronicle, Journal, Names, Spelling, write_answer
 from paystreak.engine.filing import Filing, source_of
 from paystreak.engine.forest import Forest
 from paystreak.engine.fresh import SLICE, new_search
@@ -26,16 +25,6 @@ STEP = np.dtype(Step)
 MOST_TWIGS = 1 << 21
 MOST_JOURNAL = 1 << 19
 SPARE_RANKS = 1024
-
-
-class Chronicle(NamedTuple):
-    """The journal of a run of reports, as arrays of their own. See `Journal`."""
-
-    nodes: np.ndarray
-    entered: np.ndarray
-    left: np.ndarray
-    updates: np.ndarray
-    marks: np.ndarray
 
 
 def can_keep_up(query: Query, method: Method) -> bool:
@@ -60,7 +49,11 @@ class Upkeep:
         self._search = new_search(Store(first_loser=NO_LIMIT), limits, {})
         self._search.leaders.top = 0
         self._board = Board(
-            registry=Registry(), names=Names(), journal=self.journal, top=limits.top
+            registry=Registry(),
+            names=Names(),
+            journal=self.journal,
+            top=limits.top,
+            calm=limits.threshold,
         )
         self._forest = Forest(
             search=self._search,
@@ -94,12 +87,6 @@ class Upkeep:
     def work(self) -> int:
         return self._search.work
 
-    @property
-    def is_littered(self) -> bool:
-        """Whether it holds far more dead sets than live ones."""
-        held = len(self._forest.twigs) + len(self._board.entries)
-        return held > 8 * self._forest.live_twigs + MOST_TWIGS // 8
-
     def spell(self, codes: Sequence[int], names: Sequence[str]) -> None:
         """Tell the board the names of new items, which break ties under `top`."""
         if not self._board.top or not codes:
@@ -116,17 +103,8 @@ class Upkeep:
         """Go on with `keeper.steps` for some milliseconds. Returns a status of `settling`."""
         return settling.follow(self.keeper, SLICE)
 
-    def open_journal(self, *, whole: bool) -> None:
-        """Start a journal. A whole one starts with the answer as it was last reported."""
-        self.take_journal()
-        self.journal.whole = whole
-        if whole:
-            write_answer(self._board, True)
-
     def take_journal(self) -> Chronicle:
-        journal = self.journal
-        journal.whole = False
-        return Chronicle(*(getattr(journal, name).take() for name in Chronicle._fields))
+        return Chronicle(*(getattr(self.journal, name).take() for name in Chronicle._fields))
 
     def take_changes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The journal's nodes, and the rows that entered and left."""
@@ -136,8 +114,7 @@ class Upkeep:
     def answer(self, *, shown: bool = False) -> Sets:
         """The answer as it is now, or as it was last reported. The journal must be empty."""
         write_answer(self._board, shown)
-        chronicle = self.take_journal()
-        return Sets(chronicle.nodes, chronicle.updates["row"].astype(np.int64))
+        return Sets.of_tree(self.journal.nodes.take())
 
     def margins(self) -> np.ndarray:
         """By code, what each class has learnt."""

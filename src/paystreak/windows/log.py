@@ -7,6 +7,7 @@ needed move to new ones, and the items of the others are forgotten.
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from math import gcd
 from typing import Any
@@ -102,24 +103,22 @@ class Log:
         self._sum_up(0)
 
     def window(self, first: int, end: int, panes: Panes | None = None) -> Window:
-        return self.viewer()(first, end, panes)
-
-    def viewer(self) -> Callable[[int, int, Panes | None], Window]:
-        """A function that makes windows of the baskets held now, whatever becomes of the log."""
-        lines, offset, scale, columns = self.lines, self.offset, self.scale, dict(self._columns)
+        lines, scale, columns = self.lines, self.scale, dict(self._columns)
         names, labels, codes = self.vocabulary.names, self.vocabulary.labels, self.vocabulary.codes
+        rows = slice(first - self.offset, end - self.offset)
 
-        def view(first: int, end: int, panes: Panes | None) -> Window:
-            rows = slice(first - offset, end - offset)
+        def make_baskets() -> Baskets:
+            own = {name: _series(name, column[rows]) for name, column in columns.items()}
+            return replace(Baskets(*lines, scale, names, labels)[rows], **own)
 
-            def make_baskets() -> Baskets:
-                own = {name: _series(name, column[rows]) for name, column in columns.items()}
-                return replace(Baskets(*lines, scale, names, labels)[rows], **own)
+        catalog = scale, names, labels, codes.get
+        return Window(first, end, lines, self.offset, *catalog, make_baskets, panes)
 
-            catalog = scale, names, labels, codes.get
-            return Window(first, end, lines, offset, *catalog, make_baskets, panes)
-
-        return view
+    def frozen(self) -> Log:
+        """A log to read the baskets held now from, whatever becomes of this one."""
+        frozen = copy(self)
+        frozen.vocabulary = copy(self.vocabulary)
+        return frozen
 
     def _view(self, first_row: int, end_row: int) -> Baskets:
         return Baskets(*self.lines, self.scale, self.vocabulary.names)[first_row:end_row]
@@ -161,11 +160,12 @@ class Log:
         self.vocabulary.keep_only(kept.items, *self._pinned())
         self.edition += scale != self.scale
         self.offset, self._size, self.scale = self.needed_from, len(values), scale
-        self.gains = np.zeros(basket_room + 1, np.int64)
         self._sum_up(0)
 
     def _sum_up(self, row: int) -> None:
         """Bring `volume` and `gains` up to date from this row on."""
+        if row == 0:
+            self.gains = np.zeros(len(self.lines.starts), np.int64)
         new = self._view(row, self.end - self.offset)
         self.volume = (self.volume if row else 0) + float(np.abs(new.values).sum(dtype=float))
         gains = starts_of(np.maximum(new.values, 0))[new.starts]

@@ -1,0 +1,1 @@
+"""The answer as a window slides, by the cheapest of three routes that all give the same one."""

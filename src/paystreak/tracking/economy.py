@@ -1,0 +1,92 @@
+"""Which route pays. Whichever it is, the answer is the same; only the time differs.
+
+Costs are counted in `Search.work`, not seconds, so a stream is always treated the same way.
+"""
+
+from typing import Any
+
+from paystreak.engine.fresh import Cost
+
+_FEW_BASKETS = 8
+_LEAST_ALLOWANCE = 2_000_000
+_REST = 8
+_ORDER_LIFE = 40
+
+# Measured on dense data, where the choice matters: upkeep searches everything about this many
+# times while the window turns over once, and a look ahead costs about this many fresh searches.
+_SEARCHES_A_WINDOW = 90
+_SEARCHES_A_LOOK = 3
+_WORK_A_TOUCH = 16
+
+
+def is_small(moved: Any, size: Any) -> Any:
+    """Whether a step of so many baskets, or each of several, is worth trying with upkeep."""
+    return (moved <= _FEW_BASKETS) | (moved * 32 <= size)
+
+
+def is_tiny(moved: Any, size: Any) -> Any:
+    """Whether a step is so small that coming back to Python after it would be felt."""
+    return (moved <= _FEW_BASKETS) | (moved * 512 <= size)
+
+
+class Economy:
+    """Upkeep earns a fresh search's cost with each answer, and is stopped when it is in debt."""
+
+    def __init__(self) -> None:
+        self._fresh_cost = self._searching = self._touches = 0
+        self._allowance = self._credit = self._saved = 0
+        self._failures = self._rest = 0
+        self._planting = self._spent = 0
+        self._answers = self._blind_until = 0
+
+    def searched_afresh(self, cost: Cost, touches: int) -> None:
+        """`touches` is how many of the answer's sets a basket holds, on average."""
+        self._fresh_cost = cost.filing + cost.searching // cost.threads
+        self._searching, self._touches = cost.searching, touches
+        self._allowance = 4 * (cost.filing * cost.threads + cost.searching) + _LEAST_ALLOWANCE
+        self._rest -= self._fresh_cost
+        self._answers += 1
+
+    @property
+    def ready(self) -> bool:
+        """Whether upkeep may be tried."""
+        return self._fresh_cost > 0 and self._rest <= 0
+
+    def planted(self) -> None:
+        self._credit = self._allowance << self._failures
+        self._saved = self._planting = self._spent = 0
+
+    def kept_up(self, answers: int, work: int) -> bool:
+        """Returns whether upkeep is still in credit."""
+        saving = answers * self._fresh_cost - work
+        self._credit = min(self._credit + saving, self._allowance << self._failures)
+        self._saved += saving
+        self._spent += work
+        self._answers += answers
+        if answers and not self._planting:
+            self._planting = self._spent + _LEAST_ALLOWANCE
+        return self._credit >= 0
+
+    @property
+    def order_is_old(self) -> bool:
+        """Whether ranking the items anew would be cheap beside the work done since."""
+        return 0 < self._planting * _ORDER_LIFE < self._spent
+
+    def failed(self) -> None:
+        """Search afresh for a while: long enough that trying upkeep again costs little in all."""
+        wasted = (self._allowance << self._failures) - self._credit
+        if self._saved > 0:
+            self._rest, self._failures = 1, 0
+        else:
+            self._rest, self._failures = _REST * wasted + 1, min(self._failures + 1, 6)
+
+    def favours_lookahead(self, steps: int, size: int) -> bool:
+        """Whether one look ahead over these steps should cost less than upkeep through them."""
+        upkeep = (
+            _SEARCHES_A_WINDOW * self._searching // max(size, 1) + _WORK_A_TOUCH * self._touches
+        )
+        look = _SEARCHES_A_LOOK * self._fresh_cost
+        return self._answers >= self._blind_until and look < min(upkeep, self._fresh_cost) * steps
+
+    def lookahead_failed(self) -> None:
+        self._blind_until = 2 * self._answers + 1000
