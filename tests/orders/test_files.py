@@ -203,3 +203,9 @@ def test_a_damaged_file_gives_sound_baskets_or_our_error(way, edits, skip_invali
         return
     assert sum(map(len, baskets)) == len(baskets.items) == len(baskets.values)
     assert baskets.times is None or sorted(baskets.times) == list(baskets.times)
+
+
+def test_a_ragged_row_in_some_of_the_files(tmp_path):
+    for name, surplus in (("a", ",50"), ("b", ""), ("c", ",70")):
+        (tmp_path / f"{name}.csv").write_text(f"order,item,value\n{name},tea,1{surplus}\n")
+    assert ps.read(tmp_path, skip_invalid=True).ids.to_list() == ["b"]

@@ -46,7 +46,7 @@ def encode(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """A code per cell, null included, and the row at which each code first appears."""
     if column.dtype.is_integer() and not column.has_nulls() and column.dtype != pl.Int128:
         return factorize(column.to_numpy())
-    if column.dtype not in (pl.Categorical, pl.Enum):
+    if not isinstance(column.dtype, pl.Categorical | pl.Enum):
         column = column.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     return factorize(column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())
 

@@ -30,7 +30,7 @@ _SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
-@dataclass(frozen=True)
+@dataclass
 class File:
     """One input. Text is UTF-8 whose lines, the last included, end in a line feed."""
 

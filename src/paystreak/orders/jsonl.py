@@ -53,7 +53,7 @@ def records_table(file: File) -> Table:
     """A file of order lines as a table of text, with a row for every line."""
     header = list(dict.fromkeys(key for record in _sample(file) for key in record))
 
-    def load(names: list[str]) -> pl.DataFrame:
+    def load(names: dict[str, str]) -> pl.DataFrame:
         lines, frames = io.BytesIO(file.data), []
         while batch := list(islice(lines, _BATCH)):
             records = [_cells(line, names) for line in batch]
@@ -67,7 +67,7 @@ def records_table(file: File) -> Table:
     return Table(Header(header, file.name), load)
 
 
-def _cells(line: bytes, names: list[str]) -> list[str | None]:
+def _cells(line: bytes, names: dict[str, str]) -> list[str | None]:
     record = {} if line.isspace() else _record(line)
     if record is not None:
         cells = [record.get(name) for name in names]

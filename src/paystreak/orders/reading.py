@@ -83,12 +83,12 @@ def _read_alike(first: File, others: Iterator[File], options: ReadOptions) -> Ba
         return read_spmf([first, *others], skips)
     from paystreak.orders.jsonl import read_baskets
     from paystreak.orders.lines import from_tables
-    from paystreak.orders.tables import open_table
+    from paystreak.orders.tables import open_tables
 
     if _family(first) == _BASKETS:
         _refuse_columns(options, f"{first.name}, a file of baskets", ("by", "customer"))
         return read_baskets(chain([first], others), options)
-    tables = filter(None, (open_table(file, options) for file in chain([first], others)))
+    tables = open_tables(chain([first], others), options)
     if (table := next(tables, None)) is None:
         raise InputError(f"{first.name} is empty")
     return from_tables(table, tables, options)

@@ -96,7 +96,7 @@ def load_rows(tables: Iterable[Table], roles: list[tuple[str, str]]) -> Rows:
     frames, sources, height, prefers_point = [], [], 0, True
     for table in tables:
         spelt = {name: table.header.named(role, name) for role, name in roles}
-        frame = table.load(list(dict.fromkeys(spelt.values())))
+        frame = table.load({spelt[name]: role for role, name in roles})
         columns = {name: _plain(frame[own], table) for name, own in spelt.items()}
         columns |= {name: frame[name] for name in MISFITS if name in frame and frame[name].count()}
         frames.append(pl.DataFrame(columns))
@@ -127,7 +127,10 @@ def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
         for n, kind in frame.schema.items()
         if kind != frames[0].schema.get(n, kind)
     }
-    alike = [frame.with_columns(as_text(frame[name]) for name in mixed) for frame in frames]
+    alike = [
+        frame.with_columns(as_text(frame[name]) for name in mixed if name in frame)
+        for frame in frames
+    ]
     return pl.concat(alike, how="diagonal", rechunk=False)
 
 

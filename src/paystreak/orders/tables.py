@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -29,6 +29,7 @@ MISFITS = {
 }
 """What is wrong with a row that has anything in one of those columns."""
 
+_PER_BASKET = ("basket", "time", "customer", "by")
 _HEADER_ROWS = 50
 _HEAD_BYTES = 2**16
 
@@ -38,11 +39,20 @@ class Table:
     """A source of rows, of which only the columns asked for are loaded."""
 
     header: Header
-    load: Callable[[list[str]], pl.DataFrame]
+    load: Callable[[dict[str, str]], pl.DataFrame]
+    """Takes the names of the columns, each with the option that it serves."""
     first_row: int = 1
     """The number by which its user knows the first row of data."""
     prefers_point: bool = True
     """Whether 1.250 is far more likely to be a fraction here than to be in the thousands."""
+
+
+def open_tables(files: Iterable[File], options: ReadOptions) -> Iterator[Table]:
+    """The tables of some files. Load each before asking for the next, which frees its bytes."""
+    for file in files:
+        if table := open_table(file, options):
+            yield table
+        file.data = b""
 
 
 def open_table(file: File, options: ReadOptions) -> Table | None:
@@ -65,7 +75,7 @@ def open_table(file: File, options: ReadOptions) -> Table | None:
 def from_memory(source: Any, name: str = "the table") -> Table | None:
     """A pandas, Polars or Arrow table as a Table, or None if it is none of them."""
     if isinstance(source, pl.DataFrame):
-        return Table(Header(source.columns, name), lambda names: source[names])
+        return Table(Header(source.columns, name), lambda names: source[list(names)])
     if isinstance(source, pl.LazyFrame):
         with _blaming(name, "a table"):
             return _lazy(source, name, "a table")
@@ -89,7 +99,7 @@ def _blaming(name: str, kind: str) -> Iterator[None]:
 def _lazy(scan: pl.LazyFrame, name: str, kind: str) -> Table:
     header = scan.collect_schema().names()
 
-    def load(names: list[str]) -> pl.DataFrame:
+    def load(names: dict[str, str]) -> pl.DataFrame:
         with _blaming(name, kind):
             return scan.select(pl.nth([header.index(name) for name in names])).collect()
 
@@ -112,7 +122,7 @@ def _pandas(frame: Any, name: str) -> Table:
         except ImportError:
             raise InputError("a pandas table needs: pip install 'paystreak[pandas]'") from None
 
-    def load(names: list[str]) -> pl.DataFrame:
+    def load(names: dict[str, str]) -> pl.DataFrame:
         return pl.DataFrame({name: convert(frame.iloc[:, header.index(name)]) for name in names})
 
     return Table(Header(header, name), load)
@@ -150,14 +160,13 @@ def _delimited(file: File, options: ReadOptions) -> Table | None:
     while not header[-1]:
         header.pop()
 
-    def load(names: list[str]) -> pl.DataFrame:
+    def load(names: dict[str, str]) -> pl.DataFrame:
         wanted = {header.index(name): name for name in names} | {len(header): SURPLUS}
         # Polars takes a quote that follows a space for text, and refuses one inside a cell.
         if not spaced:
-            try:
-                return _read_csv(file.data, separator, above.line_num, wanted)
-            except pl.exceptions.PolarsError:
-                pass
+            with suppress(pl.exceptions.PolarsError):
+                scan = _scan_csv(file.data, separator, above.line_num, wanted)
+                return _coded(scan, [SURPLUS, *(n for n in names if names[n] not in _PER_BASKET)])
         return _read_loose_csv(file, separator, index + 1, wanted)
 
     return Table(Header(header, file.name), load, index + 2, separator == ",")
@@ -168,7 +177,7 @@ def _csv_reader(text: str, separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
-def _read_csv(data: bytes, separator: str, skip: int, wanted: dict[int, str]) -> pl.DataFrame:
+def _scan_csv(data: bytes, separator: str, skip: int, wanted: dict[int, str]) -> pl.LazyFrame:
     scan = pl.scan_csv(
         data,
         has_header=False,
@@ -180,7 +189,13 @@ def _read_csv(data: bytes, separator: str, skip: int, wanted: dict[int, str]) ->
         truncate_ragged_lines=True,
         raise_if_empty=False,
     )
-    return scan.select(pl.col(str(index)).alias(name) for index, name in wanted.items()).collect()
+    return scan.select(pl.col(str(index)).alias(name) for index, name in wanted.items())
+
+
+def _coded(scan: pl.LazyFrame, names: list[str]) -> pl.DataFrame:
+    """Load some columns as codes, which they become anyway, in a quarter of the memory of text."""
+    kinds = {name: pl.Categorical(pl.Categories.random()) for name in names}
+    return scan.cast(kinds).collect(engine="streaming")  # type: ignore[arg-type]
 
 
 def _read_loose_csv(file: File, separator: str, skip: int, wanted: dict[int, str]) -> pl.DataFrame:
@@ -210,7 +225,7 @@ def _workbook(file: File, options: ReadOptions) -> Table | None:
         return None
     body = sheets[name][index + 1 :]
 
-    def load(names: list[str]) -> pl.DataFrame:
+    def load(names: dict[str, str]) -> pl.DataFrame:
         return pl.DataFrame({name: body.to_series(header.index(name)) for name in names})
 
     return Table(Header(header, f"{file.name}, sheet {name!r}"), load, index + 2)
