@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import reduce
 from operator import add
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 GAP = "  "
+_THOUSANDS = r"((?:^| )-?\d+)(\d{3})"
 _FRACTIONS = ("share", "support", "presence")  # Columns whose names end so are shown in percent.
 
 
@@ -90,23 +91,39 @@ def readable(column: pl.Series) -> pl.Series:
     """A further column as text, with fractions rounded and money set as utilities are."""
     import polars as pl
 
-    if column.dtype.is_float():
-        in_percent = column.name.endswith(_FRACTIONS)
-        rounded = (
-            (column * (100 if in_percent else 1)).round(2).cast(pl.Decimal(38, 2), strict=False)
-        )
-        return (_with_commas(rounded.cast(str)) + "%" * in_percent).fill_null("")
-    cells = column_cells(column, visible, "", ("", " + ", ""))
-    if column.dtype.is_decimal():
-        needed = int(cells.str.extract(r"\.(\d+)").str.len_chars().max() or 0)  # type: ignore[arg-type]
-        cells = column.cast(pl.Decimal(38, needed and max(needed, 2))).cast(str).fill_null("")
-    return _with_commas(cells) if column.dtype.is_numeric() else cells
+    is_list = isinstance(column.dtype, pl.List)
+    values = column.explode() if is_list else column
+    if values.dtype.is_float():
+        factor, sign = (100, "%") if column.name.endswith(_FRACTIONS) else (1, "")
+        cells = (column * factor).cast(_like(column, pl.Decimal(38, 2)), strict=False)
+    elif isinstance(values.dtype, pl.Decimal):
+        scale, sign = values.dtype.scale, ""
+        exact = (kept for kept in range(scale + 1) if (values.round(kept) == values).all())
+        cells = column.cast(_like(column, pl.Decimal(38, _shown(next(exact), scale))))
+    elif values.dtype.is_integer():
+        cells, sign = column, ""
+    else:
+        return column_cells(column, visible, "", ("", " + ", ""))
+    cells = cells.cast(_like(column, pl.String))
+    return (_with_commas(cells.list.join(" + ") if is_list else cells) + sign).fill_null("")
+
+
+def _like(column: pl.Series, kind: Any) -> Any:
+    """The type of this column with values of another kind."""
+    import polars as pl
+
+    return pl.List(kind) if isinstance(column.dtype, pl.List) else kind
 
 
 def _with_commas(numbers: pl.Series) -> pl.Series:
-    while (more := numbers.str.replace(r"^(-?\d+)(\d{3})", "${1},${2}")).ne_missing(numbers).any():
-        numbers = more
+    while numbers.str.contains(_THOUSANDS).any():
+        numbers = numbers.str.replace_all(_THOUSANDS, "${1},${2}")
     return numbers
+
+
+def _shown(needed: int, scale: int) -> int:
+    """Money keeps its cents, and more decimals only where some amount needs them."""
+    return max(needed, min(scale, 2))
 
 
 def _utility_shape(itemsets: Itemsets) -> tuple[int, int]:
@@ -114,7 +131,7 @@ def _utility_shape(itemsets: Itemsets) -> tuple[int, int]:
     units, scale = itemsets.sets.utilities, itemsets.catalog.scale
     divisor = int(np.gcd.reduce(units, initial=0))
     needed = next(kept for kept in range(scale + 1) if divisor % 10 ** (scale - kept) == 0)
-    decimals = max(needed, min(scale, 2))
+    decimals = _shown(needed, scale)
     extremes = int(units.min(initial=0)), int(units.max(initial=0))
     return decimals, max(len(f"{from_units(each, scale):,.{decimals}f}") for each in extremes)
 

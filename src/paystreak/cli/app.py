@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from paystreak.cli import notices
-from paystreak.cli.help import print_group
-from paystreak.errors import LimitError, PaystreakError
+from paystreak.cli.help import Columns
+from paystreak.errors import LimitError, OptionError, PaystreakError
 
 _COMMANDS = {
     "demo": "See it work on a generated shop.",
@@ -23,8 +24,8 @@ _COMMANDS = {
 _ABOUT = """\
 Which sets of products earn the most, exactly and as sales arrive.
 
-  paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
-  paystreak watch orders.csv --window 28d --every 1d --changes"""
+  $ paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
+$ paystreak watch orders.csv --window 28d --every 1d --changes"""
 _EXTRAS = {
     "fastexcel": "excel",
     "pandas": "pandas",
@@ -72,7 +73,7 @@ def _app() -> App:
         name="paystreak",
         help=_ABOUT,
         help_format="plaintext",
-        help_formatter=print_group,
+        help_formatter=Columns(),
         version=_version,
         default_parameter=Parameter(negative="", json_dict=False, json_list=False),
         print_error=False,
@@ -81,9 +82,25 @@ def _app() -> App:
         result_action="return_value",
     )
     for place, (name, summary) in enumerate(_COMMANDS.items()):
-        if find_spec(f"paystreak.cli.{name}"):
-            app.command(f"paystreak.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+        app.command(
+            f"paystreak.cli.{name}:{name}",
+            name=name,
+            help=summary,
+            sort_key=place,
+            validator=_spare_the_input,
+        )
     return app
+
+
+def _spare_the_input(output: Any = None, reading: Any = None, **others: Any) -> None:
+    """Results never take the place of what they were made from."""
+    target = getattr(output, "output", output)
+    if target is None or not Path(target).is_file():
+        return
+    tables = getattr(reading, "profits", None), getattr(reading, "products", None)
+    for source in (*others.get("files", ()), *others.get("sources", ()), *filter(None, tables)):
+        if Path(source).is_file() and Path(source).samefile(target):
+            raise OptionError(f"--output {target} is also an input: choose another name")
 
 
 def _version() -> str:

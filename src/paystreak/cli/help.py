@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cyclopts.help import HelpEntry, HelpPanel
@@ -13,24 +13,30 @@ _WIDEST = 110
 _PLACEHOLDERS = {"INT": "N", "DECIMAL": "X", "FLOAT": "X", "PATH": "FILE", "STR": "TEXT"}
 
 
-def print_group(console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
-    if not panel.entries:
-        return
-    indent = 15 if panel.format == "command" else 25
-    width = max(min(console.width, _WIDEST), 2 * indent)
-    console.out(panel.title, style="bold", highlight=False)
-    for entry in panel.entries:
-        usage = f"  {_usage(entry)} ".ljust(indent)
-        words = fill(
-            _description(entry),
-            width,
-            initial_indent=usage,
-            subsequent_indent=" " * indent,
-            break_on_hyphens=False,
-        )
-        console.out(usage, style="cyan", highlight=False, end="")
-        console.out(words[len(usage) :], highlight=False)
-    console.out()
+class Columns:
+    """A help formatter for Cyclopts."""
+
+    def render_usage(self, console: Console, options: ConsoleOptions, usage: Any) -> None:
+        console.print("Usage:", usage, style="bold")
+
+    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
+        if not panel.entries:
+            return
+        indent = 15 if panel.format == "command" else 25
+        width = max(min(console.width, _WIDEST), 2 * indent)
+        console.out(panel.title, style="bold", highlight=False)
+        for entry in panel.entries:
+            usage = f"  {_usage(entry)} ".ljust(indent)
+            words = fill(
+                _description(entry),
+                width,
+                initial_indent=usage,
+                subsequent_indent=" " * indent,
+                break_on_hyphens=False,
+            )
+            console.out(usage, style="cyan", highlight=False, end="")
+            console.out(words[len(usage) :], highlight=False)
+        console.out()
 
 
 def _usage(entry: HelpEntry) -> str:

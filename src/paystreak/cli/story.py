@@ -1,0 +1,67 @@
+"""What the demo finds in its shop: four questions, each with the command that asks it."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from paystreak.answers.writers import writer_for
+from paystreak.baskets import Baskets
+from paystreak.errors import flag
+from paystreak.insight.losses import losses
+from paystreak.mining import mine
+from paystreak.watching import watch_in_batches
+
+_BUNDLES = {"min_size": 2, "min_count": 5}
+
+
+def tell(shop: Baskets, saved: Path | None) -> None:
+    # All is worked out first, so that a first run does its compiling before the story starts.
+    leaders = {"top": 5, **_BUNDLES}
+    weekly = {"window": "7d", "every": "7d", "min_utility": 450, "min_size": 3}
+    rare = {"top": 3, **_BUNDLES, "max_support": 0.005}
+    best, rarest = mine(shop, **leaders), mine(shop, **rare)
+    weeks = list(watch_in_batches(shop, whole=False, **weekly))
+    loser = losses(shop)[0]
+
+    page = _Page(str(saved or "shop.csv"))
+    first, last = shop.time(0), shop.time(len(shop) - 1)
+    page.say(
+        f"A generated grocer: {len(shop):,} baskets from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+        " A set's utility is the profit on its items, in the baskets that hold them all."
+    )
+    with writer_for("table", sys.stdout.buffer) as table:
+        page.ask("Which products earn the most together?", "mine", leaders)
+        table.write(best)
+        page.ask("What changes from week to week?", "watch", weekly | {"changes": True})
+        page.say("A barbecue promotion lifts its sets over the threshold, and then ends.")
+        for reports in weeks:
+            table.write_reports(reports, changes=True)
+        page.ask("Does the loss leader pay its way?", "losses", {})
+        partners = " and ".join(partner.item for partner in loser.partners[:2])
+        page.say(
+            f"{loser.item} loses {-loser.loss:,} in {loser.count:,} baskets. The rest of those"
+            f" baskets earns {loser.rest:,}, led by {partners}, for a net of {loser.net:,}."
+            " That is co-purchase, not proof of cause."
+        )
+        page.ask("What is rare, but rich?", "mine", rare)
+        table.write(rarest)
+    if saved is None:
+        page.say("\nTo run these commands yourself: paystreak demo --output shop.csv")
+
+
+class _Page:
+    def __init__(self, file: str) -> None:
+        self._console, self._file = Console(highlight=False, markup=False, emoji=False), file
+
+    def say(self, words: str) -> None:
+        self._console.print(words, width=min(self._console.width, 100))
+
+    def ask(self, question: str, command: str, options: dict[str, Any]) -> None:
+        words = ["paystreak", command, self._file]
+        for name, value in options.items():
+            words += [flag(name)] if value is True else [flag(name), str(value)]
+        self._console.print(f"\n{question}", style="bold yellow")
+        self._console.print(f"$ {shlex.join(words)}", style="dim", soft_wrap=True)
