@@ -15,7 +15,7 @@ from paystreak.cli.app import run
 COMMAND = [sys.executable, "-m", "paystreak"]
 
 ORDERS = """\
-basket,item,label,value,time,store
+basket,sku,description,value,time,store
 1,T,Tea,3.00,2024-03-01 09:00,north
 1,C,Cake,4.50,2024-03-01 09:00,north
 2,T,Tea,3.00,2024-03-02 09:00,south

@@ -1,5 +1,6 @@
 """Where results go and in what format. The command line makes its flags from `Output`."""
 
+import io
 import os
 import stat
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal, get_args
+from typing import Any, BinaryIO, Literal, get_args
 
 from paystreak.errors import OptionError
 
@@ -83,6 +84,26 @@ def output_file(path: Path | None) -> Iterator[BinaryIO]:
     else:
         with _replacing(path) as stream:
             yield stream
+
+
+@contextmanager
+def lent(stream: BinaryIO) -> Iterator[Any]:
+    """The stream for Polars, which would turn a full disk or a closed pipe into its own error."""
+    failures: list[OSError] = []
+
+    class Relay(io.RawIOBase):
+        def write(self, data: Any) -> int:
+            try:
+                return stream.write(data)
+            except OSError as error:
+                failures.append(error)
+                raise
+
+    try:
+        yield Relay()
+    finally:
+        if failures:
+            raise failures[0]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from paystreak.answers.blocks import Block, blocks_of_reports
 from paystreak.answers.escapes import visible_lines
 from paystreak.answers.exports import Exports
 from paystreak.answers.layouts import csv_header, csv_layout, jsonl_layout, spmf_layout
-from paystreak.answers.output import Format, refuse_unreadable
+from paystreak.answers.output import Format, lent, refuse_unreadable
 from paystreak.answers.reports import Reports
 from paystreak.answers.table import table_layout
 from paystreak.answers.text import Layout, text_of
@@ -117,7 +117,7 @@ class _Table(Writer):
 class _Parquet(Writer):
     """Polars writes a file in one go, so all but the last rows wait in temporary files."""
 
-    _MOST_BYTES, _MOST_FRAMES = 1 << 24, 1 << 10
+    _MOST_BYTES, _MOST_FRAMES, _ROW_GROUP = 1 << 22, 1 << 10, 1 << 15
 
     def __init__(self, stream: BinaryIO, appending: bool) -> None:
         super().__init__(stream, appending)
@@ -146,7 +146,8 @@ class _Parquet(Writer):
         if not self._parts:
             self._folder = Path(self._cleanup.enter_context(TemporaryDirectory()))
         self._parts.append(self._folder / f"{len(self._parts)}.parquet")
-        stacked(self._frames).write_parquet(self._parts[-1], compression="lz4", statistics=False)
+        with self._parts[-1].open("wb") as part, lent(part) as sink:
+            stacked(self._frames).write_parquet(sink, compression="lz4", statistics=False)
         self._frames, self._bytes = [], 0
 
     def _finish(self) -> None:
@@ -155,7 +156,9 @@ class _Parquet(Writer):
         from paystreak.answers.frames import stacked
 
         parts = [*map(pl.scan_parquet, self._parts), stacked(self._frames).lazy()]
-        pl.concat(parts, how="diagonal_relaxed").sink_parquet(self._stream)
+        with lent(self._stream) as sink:
+            whole = pl.concat(parts, how="diagonal_relaxed", parallel=False)
+            whole.sink_parquet(sink, row_group_size=self._ROW_GROUP)
 
 
 _WRITERS: dict[Format, type[Writer]] = {

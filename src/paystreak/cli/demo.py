@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from paystreak.answers.output import output_file
+from paystreak.answers.output import lent, output_file
 from paystreak.cli.generate import order_format
 from paystreak.cli.options import RESULTS
 
@@ -25,6 +25,6 @@ def demo(*, output: Orders = None) -> None:
 
     shop = demo_shop()
     if output is not None:
-        with output_file(output) as stream:
-            write_baskets(shop, stream, format)
+        with output_file(output) as stream, lent(stream) as sink:
+            write_baskets(shop, sink, format)
     tell(shop, output)

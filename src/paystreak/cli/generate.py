@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
-from paystreak.answers.output import format_of, output_file, refuse_unreadable
+from paystreak.answers.output import format_of, lent, output_file, refuse_unreadable
 from paystreak.cli.options import RESULTS, flags
 from paystreak.orders.options import GenerateOptions
 
@@ -34,7 +34,8 @@ def generate(
         from paystreak.orders.quest import generate_chunks
         from paystreak.orders.writing import write_baskets
 
-        write_baskets(generate_chunks(shape), stream, chosen)
+        with lent(stream) as sink:
+            write_baskets(generate_chunks(shape), sink, chosen)
 
 
 def order_format(path: Path | None, given: OrderFormat | None = None) -> OrderFormat:
