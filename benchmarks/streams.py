@@ -1,0 +1,203 @@
+"""An answer after every basket, beside SPMF run again on each window."""
+
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+import paystreak as ps
+from benchmarks import peers
+from benchmarks.measuring import PAYSTREAK, Table, best_of, ratio, run_command
+from benchmarks.search import POSITIVE
+from paystreak.watching import Watcher
+
+STREAMS = [
+    ("t10i4", 30_000, 51_000, 1216),
+    ("retail", 30_000, 25_000, 971),
+    ("journey", 30_000, 140_000, 19),
+    ("chess", 2_000, 362_000, 24),
+]
+"""Data, window, threshold, and the number of sets in the last window."""
+
+SAMPLES = 5
+STARTER = {"top": 20, "min_size": 2, "max_size": 3, "min_count": 5}
+
+
+def rate(baskets, window, **question):
+    """Slides a second from the first full window on, with entered and left known after each."""
+
+    def job():
+        miner = ps.Miner(window=window, every=1, **question)
+        miner.extend(baskets[:window])
+        start = time.perf_counter()
+        for reports in Watcher(miner).feed(baskets[window:]):
+            reports.changed()
+        times.append(time.perf_counter() - start)
+        return miner.itemsets()
+
+    times = []
+    last = best_of(job, runs=3)[1]
+    assert last == ps.mine(baskets, window=window, **question)
+    return (len(baskets) - window) / min(times), last
+
+
+def spmf_seconds(spmf, source, window, threshold, folder):
+    """SPMF's best time on each of some evenly spread windows, the last one last."""
+    lines, part, output = (
+        source.read_text().splitlines(),
+        folder / "window.txt",
+        folder / "sets.txt",
+    )
+    algorithms, times = POSITIVE, []
+    for end in np.linspace(window, len(lines), SAMPLES).astype(int):
+        part.write_text("\n".join(lines[end - window : end]))
+        seconds, algorithm = spmf.best(algorithms, part, output, threshold, runs=5)
+        assert peers.answer_in(output).sets == len(ps.mine(part, min_utility=threshold))
+        algorithms = [algorithm]
+        times.append(seconds)
+    return times
+
+
+def compare_rates(options, spmf, folder):
+    columns = ["Data", "Slides a second", "SPMF, s a window", "× SPMF", "× SPMF on the last window"]
+    table = Table("After every basket", *columns, "With min_share", "With top")
+    for name, window, threshold, sets in STREAMS:
+        source = options.data / "spmf" / f"{name}.txt"
+        baskets = ps.read(source)
+        ours, last = rate(baskets, window, min_utility=threshold)
+        assert len(last) == sets
+        share = round(threshold / int(baskets[len(baskets) - window :].values.sum()), 6)
+        moving = [
+            rate(baskets, window, **q)[0] / ours for q in ({"min_share": share}, {"top": sets})
+        ]
+        java = spmf and spmf_seconds(spmf, source, window, threshold, folder)
+        ratios = [fmean(java), fmean(java) * ours, java[-1] * ours] if java else [None] * 3
+        table.add(name, ours, *ratios, *moving)
+
+
+def compare_other_routes(options, spmf, folder):
+    table = Table("Other ways in", "What", "Ours", "Baseline", "Ratio")
+    journey = ps.read(options.data / "orders" / "journey_transactions.parquet")
+    starter, constant = (
+        rate(journey, 30_000, **STARTER)[0],
+        rate(journey, 30_000, min_utility=1400)[0],
+    )
+    table.add(
+        "Starter question against a threshold, slides a second",
+        starter,
+        constant,
+        starter / constant,
+    )
+    source, output = options.data / "spmf" / "t10i4.txt", folder / "sets.txt"
+
+    def batches():
+        reports = ps.watch(ps.read(source), window=30_000, every=1000, top=100)
+        return [list(report.itemsets) for report in reports]
+
+    ours = best_of(batches, runs=3)[0]
+    java = spmf and spmf.run("FHMDS", source, output, 100, 30, 1000, patience=120)
+    table.add("Top 100 of t10i4 every 1,000 against FHMDS, s", ours, java, ratio(java, ours))
+    for name, window, threshold, _ in STREAMS[:3]:
+        source = options.data / "spmf" / f"{name}.txt"
+        baskets, question = ps.read(source), {"window": window, "min_utility": threshold}
+        batched = rate(baskets, **question)[0]
+
+        def each_report(baskets=baskets, question=question):
+            return sum(len(r.entered) + len(r.left) for r in ps.watch(baskets, every=1, **question))
+
+        python = len(baskets) / best_of(each_report, runs=3)[0]
+        table.add(
+            f"{name}, a report object a basket, slides a second", python, batched, python / batched
+        )
+        words = [
+            source,
+            "--window",
+            window,
+            "--min-utility",
+            threshold,
+            "--output",
+            folder / "o.jsonl",
+        ]
+        each, once = (
+            min(
+                run_command(*PAYSTREAK, "watch", *words, "--changes", "--every", every)
+                for _ in range(5)
+            )
+            for every in (1, 10**9)
+        )
+        command = len(baskets) / (each.seconds - once.seconds)
+        table.add(
+            f"{name}, the command less start-up and reading", command, batched, command / batched
+        )
+
+
+def latency(options):
+    table = Table(
+        "`add`, then `changes`",
+        "Data",
+        "Baskets a second",
+        "Median, µs",
+        "99th percentile, µs",
+        "Worst, ms",
+    )
+    baskets = ps.read(options.data / "spmf" / "retail.txt")
+    mappings = [{item: int(value) for item, value in basket.items()} for basket in baskets]
+    for _ in range(2):  # The first round warms up.
+        miner, times = ps.Miner(window=30_000, min_utility=25_000), []
+        for basket in mappings:
+            start = time.perf_counter()
+            miner.add(basket)
+            miner.changes()
+            times.append(time.perf_counter() - start)
+    median, high = np.percentile(times, [50, 99]).tolist()
+    table.add("retail", len(times) / sum(times), median * 1e6, high * 1e6, max(times) * 1e3)
+
+
+def step_sizes(options):
+    steps = [1, 8, 60, 250, 900, 5000]
+    table = Table("A report's cost over a fresh search's, by step", "Data", *map(str, steps))
+    for name, window, threshold, _ in STREAMS:
+        baskets, costs = ps.read(options.data / "spmf" / f"{name}.txt"), []
+        for every in steps:
+            ends = range(window + every, len(baskets) + 1, every)[:4000]
+            if not ends:
+                costs.append(None)
+                continue
+
+            def watched(
+                every=every, ends=ends, baskets=baskets, window=window, threshold=threshold
+            ):
+                miner = ps.Miner(window=window, every=every, min_utility=threshold)
+                miner.extend(baskets[:window])
+                start = time.perf_counter()
+                batches = Watcher(miner).feed(baskets[window : ends[-1]])
+                sizes = [len(report.itemsets) for batch in batches for report in batch.each()]
+                return (time.perf_counter() - start) / len(sizes)
+
+            sampled = ends[:: max(len(ends) // 12, 1)]
+            fresh = fmean(
+                best_of(
+                    lambda w=baskets[end - window : end], t=threshold: ps.mine(w, min_utility=t), 2
+                )[0]
+                for end in sampled
+            )
+            costs.append(min(watched() for _ in range(2)) / fresh)
+        table.add(name, *costs)
+
+
+def main(options):
+    peers.say_missing(options, "spmf")
+    spmf = options.spmf and peers.Spmf(options.spmf)
+    with tempfile.TemporaryDirectory() as name:
+        compare_rates(options, spmf, Path(name))
+        compare_other_routes(options, spmf, Path(name))
+    if spmf:
+        spmf.close()
+    latency(options)
+    step_sizes(options)
+
+
+if __name__ == "__main__":
+    main(peers.arguments(__doc__).parse_args())
