@@ -115,13 +115,13 @@ class Stream:
 def _lines_of(basket: Basket, number: int) -> tuple[list[str], list[int]]:
     """A basket's distinct items, and their values in millionths."""
     lines: dict[str, int] = {}
-    item: Any = None
+    item: Any = ...
     try:
         for item, value in basket.items() if isinstance(basket, Mapping) else basket:
             name = item if type(item) is str else _name_of(item)
             lines[name] = to_millionths(value) + lines.get(name, 0)
     except (ValueError, TypeError) as error:
-        cause = f"item {item!r}: {error}" if lines or item else "give it as {item: value}"
+        cause = "give it as {item: value}" if item is ... else f"item {item!r}: {error}"
         raise InputError(f"basket {number}, {cause}") from None
     if len(lines) > MAX_BASKET:
         raise LimitError(f"basket {number} has {len(lines):,} items; the limit is {MAX_BASKET:,}")
