@@ -4,7 +4,7 @@ import paystreak as ps
 from paystreak.insight import maximal
 from tests import oracle
 from tests.insight.definitions import case
-from tests.streams import as_baskets, seeded
+from tests.streams import as_baskets, random_baskets, seeded
 
 
 @pytest.mark.parametrize("deeper", [2, 8])
@@ -60,3 +60,20 @@ def test_max_results_limits_the_shorter_list_only():
     assert len(ps.mine(orders, min_utility=1, max_size=5, maximal=True, max_results=6)) == 6
     with pytest.raises(ps.LimitError, match="more than 5 sets"):
         ps.mine(orders, min_utility=1, max_size=5, maximal=True, max_results=5)
+
+
+def test_a_cancelled_giant_basket_does_not_hold_up_the_best_ones():
+    giant = {str(number): 1 for number in range(100)}
+    baskets = [giant, dict.fromkeys(giant, -1), {"a": 500, "b": 1}, {"a": 2, "c": 300}]
+    assert [row.utility for row in ps.mine(baskets, top=2, maximal=True)] == [501, 302]
+
+
+@pytest.mark.parametrize("algorithm", ["mhui-bit", "mhui-tid", "htwrui"])
+def test_the_classic_algorithms_give_the_same_shorter_lists(algorithm):
+    for rng in seeded(15):
+        orders = as_baskets(random_baskets(rng, 15, losses=False))
+        question = {"min_utility": 10, "top": rng.choice([None, 3])}
+        question[rng.choice(["maximal", "diverse"])] = True
+        assert ps.mine(orders, algorithm=algorithm, **question) == ps.mine(orders, **question)
+    with pytest.raises(ps.OptionError, match=f"{algorithm} needs --min-utility .* --maximal"):
+        ps.mine(orders, algorithm=algorithm, top=3, maximal=True)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import html
+import shlex
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -60,6 +62,7 @@ def report(
     >>> report([{"tea": 3, "cake": 4}] * 200).notes[0]
     'Chose --window 50 --every 10 to suit the data.'
     """
+    template = _template()  # First, so that a missing library is known before the work is done.
     baskets, (period, query, method, given) = read_orders(
         orders, options, Period, Query, Method, Schedule
     )
@@ -77,13 +80,31 @@ def report(
         step = "" if given.every else f"--every {schedule.every} "
         notes = (f"Chose {window}{step}to suit the data.",)
     facts = {"title": title or TITLE, "query": query, "schedule": schedule, "notes": baskets.notes}
-    page = Page(_render(tell(baskets, reports, query, method), baskets, facts), notes)
+    facts |= _facts(tell(baskets, reports, query, method), baskets)
+    page = Page(template.render(facts), notes)
     if output is not None:
         page.write(output)
     return page
 
 
-def _render(story: Story, baskets: Baskets, facts: dict[str, Any]) -> str:
+def _facts(story: Story, baskets: Baskets) -> dict[str, Any]:
+    window, last = story.window, story.points[-1]
+    lines = [(f"No. {rank}", course) for rank, course in enumerate(story.courses, 1)]
+    figure = course_figure([point.end for point in story.points], lines)
+    latest = baskets.time(len(baskets) - 1)
+    return {
+        "story": story,
+        "labels": baskets.labels,
+        "namesakes": Counter(baskets.labels.get(name, name) for name in baskets.names),
+        "has_strangers": baskets.customers is not None and baskets.customers.has_nulls(),
+        "last": last,
+        "latest": latest if isinstance(last.end, datetime) else None,
+        "total": from_units(int(window.lines.values.sum()), window.scale),
+        "figure": figure.to_json(),
+    }
+
+
+def _template() -> Any:
     jinja2 = extra("jinja2")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("paystreak.page", "assets"),
@@ -94,24 +115,7 @@ def _render(story: Story, baskets: Baskets, facts: dict[str, Any]) -> str:
     )
     filters = words.money, words.percent, words.ratio, words.counted, words.duration, words.day
     environment.filters |= {each.__name__: each for each in filters}
-    environment.globals |= {
-        "stretch": words.stretch,
-        "zip": zip,
-        "limits": stories,
-        "colours": COLOURS,
-    }
-    window, last = story.window, story.points[-1]
-    lines = [(f"No. {rank}", course) for rank, course in enumerate(story.courses, 1)]
-    figure = course_figure([point.end for point in story.points], lines)
-    latest = baskets.time(len(baskets) - 1)
-    return environment.get_template("report.html").render(
-        **facts,
-        story=story,
-        labels=baskets.labels,
-        last=last,
-        latest=latest if isinstance(last.end, datetime) else None,
-        total=from_units(int(window.lines.values.sum()), window.scale),
-        caveat=CAVEAT,
-        figure=figure.to_json(),
-        plotly=extra("plotly.offline").get_plotlyjs(),
-    )
+    environment.globals |= {each.__name__: each for each in (words.stretch, shlex.quote, zip)}
+    environment.globals |= {"limits": stories, "colours": COLOURS, "caveat": CAVEAT}
+    environment.globals["plotly"] = extra("plotly.offline").get_plotlyjs()
+    return environment.get_template("report.html")

@@ -57,6 +57,14 @@ class Rare(NamedTuple):
     rows: list[Measured]
 
 
+class Dominant(NamedTuple):
+    """An item that is in most of the leaders, and brings most of what they earn."""
+
+    item: str
+    sets: int
+    share: float
+
+
 @dataclass(frozen=True)
 class Story:
     window: Window
@@ -72,6 +80,7 @@ class Story:
     """Each leader's utility at each point, whether or not it was in the answer then."""
     steps: list[Step]
     """The latest in which something changed, newest first."""
+    dominant: Dominant | None
     rare: Rare
     losses: list[Loss]
 
@@ -105,6 +114,7 @@ def tell(baskets: Baskets, reports: Iterable[Report], query: Query, method: Meth
         points=points,
         courses=[_course(baskets, row.items, points) for row in rows[:LEADERS]],
         steps=list(steps),
+        dominant=_dominant(rows[:LEADERS], query),
         rare=_rare_bundles(window, query, method, rows),
         losses=find_losses(window),
     )
@@ -120,6 +130,16 @@ def _course(baskets: Baskets, items: Items, points: list[Point]) -> list[Decimal
     lines = Lines(baskets.starts, baskets.items, baskets.values)
     traced = trace(lines, [baskets.names.index(item) for item in items])
     return [from_units(traced.utility_in(point.frame), point.frame.scale) for point in points]
+
+
+def _dominant(leaders: list[Measured], query: Query) -> Dominant | None:
+    sets = Counter(item for row in leaders for item in row.items if item not in query.include)
+    for item, count in sets.most_common(3):
+        own = [row.contributions[row.items.index(item)] for row in leaders if item in row.items]
+        share = float(sum(own)) / float(sum(row.utility for row in leaders))
+        if count > LEADERS / 2 and share > 0.5:
+            return Dominant(item, count, share)
+    return None
 
 
 def _rare_bundles(window: Window, query: Query, method: Method, rows: list[Measured]) -> Rare:
