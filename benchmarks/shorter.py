@@ -18,6 +18,7 @@ CASES = {
 }
 PEERS = {"closed": "EFIM-Closed", "maximal": "CHUI-MinerMax"}
 TARGET = 10
+_WORDS = {True: "yes", False: "NO", None: None}
 
 
 def sets_in(path):
@@ -57,8 +58,10 @@ def main():
                 sets, ours, theirs, same = compare(
                     option, source, CASES[name], spmf, Path(folder), options.patience
                 )
-            shown = theirs or (spmf and f"over {options.patience:g}")
-            table.add(name, CASES[name], sets, ours, shown, ratio(theirs, ours), _WORDS[same])
+            peer_cells = theirs, ratio(theirs, ours)
+            if spmf and theirs is None:
+                peer_cells = f"no result in {options.patience:g}", None
+            table.add(name, CASES[name], sets, ours, *peer_cells, _WORDS[same])
             verdicts.append(same)
         if overall := mean(table.column("Times as fast")):
             print(f"\nGeometric mean where SPMF finished: {overall:.1f} times.")
@@ -67,8 +70,6 @@ def main():
     if False in verdicts:
         sys.exit("The answers differ.")
 
-
-_WORDS = {True: "yes", False: "NO", None: None}
 
 if __name__ == "__main__":
     main()

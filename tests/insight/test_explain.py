@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import paystreak as ps
-from paystreak.cli import run
+from paystreak.cli.app import run
 from tests.insight.definitions import case, holders, measures
 from tests.streams import seeded
 

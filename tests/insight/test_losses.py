@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import paystreak as ps
-from paystreak.cli import run
+from paystreak.cli.app import run
 from tests.streams import as_baskets, random_baskets, seeded
 
 ORDERS = """order,store,item,value

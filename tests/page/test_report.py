@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import paystreak as ps
-from paystreak.cli import run
+from paystreak.cli.app import run
 from paystreak.orders.shop import demo_shop
 from paystreak.page.pace import choose_schedule
 from paystreak.page.story import tell
@@ -60,7 +60,7 @@ def column(tab, number):
 
 def fits_a_phone(tab):
     tab.set_viewport_size({"width": 360, "height": 700})
-    return tab.wait_for_function("document.documentElement.scrollWidth <= 360")
+    return tab.wait_for_function("() => document.documentElement.scrollWidth <= 360")
 
 
 def test_the_page_shows_the_last_window_and_can_be_sorted_and_searched(visit):
