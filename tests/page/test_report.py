@@ -76,8 +76,8 @@ def test_the_page_shows_the_last_window_and_can_be_sorted_and_searched(visit):
     assert list(map(int, column(tab, 4))) == sorted((row.count for row in best), reverse=True)
     tab.get_by_role("button", name="Baskets").click()
     assert list(map(int, column(tab, 4))) == sorted(row.count for row in best)
-    tab.fill("#search", "red WINE")
-    assert len(column(tab, 2)) == sum("Red wine" in row.items for row in best) > 0
+    tab.fill("#search", "loaf SOUR")
+    assert len(column(tab, 2)) == sum("Sourdough loaf" in row.items for row in best) > 0
 
     assert tab.locator("#chart .trace.scatter").count() == 5
     tab.locator(".legend input").nth(7).check()
