@@ -51,6 +51,7 @@ def plot_itemsets(itemsets: Itemsets, *, rows: int = 20) -> Any:
     ticks = [_title(row.items, labels) for row in shown]
     figure.update_yaxes(tickvals=list(range(len(shown))), ticktext=ticks, autorange="reversed")
     figure.update_xaxes(title="utility")
+    figure.update_layout(uniformtext={"minsize": 10, "mode": "hide"})
     return figure.update_layout(barmode="relative", height=120 + 30 * len(shown))
 
 
