@@ -77,3 +77,13 @@ def test_the_classic_algorithms_give_the_same_shorter_lists(algorithm):
         assert ps.mine(orders, algorithm=algorithm, **question) == ps.mine(orders, **question)
     with pytest.raises(ps.OptionError, match=f"{algorithm} needs --min-utility .* --maximal"):
         ps.mine(orders, algorithm=algorithm, top=3, maximal=True)
+
+
+def test_sets_that_one_more_item_does_not_settle_are_searched(monkeypatch):
+    monkeypatch.setattr(maximal, "_DEEPER", 2)
+    for rng in seeded(200):
+        baskets = random_baskets(rng, 20, losses=True, longest=7)
+        question = {"top": rng.randint(1, 2), "min_utility": rng.choice([1, 8]), "maximal": True}
+        question |= rng.choice([{"min_count": 2}, {"max_size": 4}, {"max_size": 3, "closed": True}])
+        found = ps.mine(as_baskets(baskets), **question)
+        assert oracle.rows_of(found) == oracle.answer(baskets, **question)
