@@ -19,7 +19,7 @@ from paystreak.insight.measures import measure
 from paystreak.insight.sheets import Sheet, json_objects, table_text
 from paystreak.insight.trace import Trace, trace
 from paystreak.mining import last_window, read_orders
-from paystreak.money import from_units, plain
+from paystreak.money import from_units
 from paystreak.query import Query
 from paystreak.times import parse_duration, step_end
 from paystreak.window import Window
@@ -72,7 +72,8 @@ class Explanation(Sheet):
         if self.count <= _BASKETS_SHOWN:
             return text
         others = self.baskets["utility"][_BASKETS_SHOWN:]
-        return f"{text}\nand {len(others):,} more that earn {plain(Decimal(others.sum()))}; CSV lists them all."
+        earned = Decimal(others.sum()).normalize()
+        return f"{text}\nand {len(others):,} more that earn {earned:,f}; CSV lists them all."
 
     def _charted_course(self) -> pl.DataFrame:
         course, sizes = self.course, self.course["utility"].cast(float).to_numpy()
