@@ -1,5 +1,7 @@
 import random
+from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -115,6 +117,18 @@ def test_a_long_stream_whose_items_come_and_go(algorithm, window):
     assert all(main)
 
 
+@every_algorithm
+def test_rare_items_beside_common_ones(algorithm):
+    rng = random.Random(2)
+    chances = dict(zip("abcdefgh", [0.9, 0.01, 0.6, 0.02, 0.1, 0.8, 0.02, 0.5], strict=True))
+    baskets = [
+        {item: rng.randint(-2, 9) for item in chances if rng.random() < chances[item]}
+        for _ in range(600)
+    ]
+    found = ps.mine(as_baskets(baskets), algorithm=algorithm, min_utility=30, min_count=2)
+    assert oracle.rows_of(found) == oracle.answer(baskets, min_utility=30, min_count=2)
+
+
 @both_indexes
 def test_the_code_of_a_vanished_item_serves_a_new_one(algorithm):
     miner = ps.Miner(algorithm=algorithm, window=3, min_utility=4)
@@ -135,6 +149,38 @@ def test_work_may_be_cut_into_the_smallest_slices(algorithm, monkeypatch):
     for report in reports:
         expected = oracle.answer(baskets[report.start - 1 : report.end], min_utility=9)
         assert oracle.rows_of(report.itemsets) == expected
+
+
+@both_indexes
+def test_a_miner_is_right_after_interruptions_at_any_point(algorithm, monkeypatch):
+    rng = random.Random(3)
+
+    def run(index, kernel, *arguments):
+        index.work = 0
+        while not kernel(*arguments, 1):
+            index.work = 0
+            if rng.random() < 0.1:
+                raise KeyboardInterrupt
+
+    baskets = random_baskets(rng, 4000, losses=False, longest=5)
+    miner = ps.Miner(algorithm=algorithm, window=150, min_utility=20)
+    for start, end in pairwise([*range(0, 400, 10), 2000, 2010, 3990, 4000]):
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(ledger, "run", run)
+            miner.extend(as_baskets(baskets[start:end]))
+        if end % 20 == 0 and end != 2000:
+            expected = oracle.answer(baskets[max(0, end - 150) : end], min_utility=20)
+            assert oracle.rows_of(miner.itemsets()) == expected
+
+
+@every_algorithm
+def test_a_restored_miner_goes_on_from_the_middle_of_its_stream(algorithm):
+    baskets = random_baskets(random.Random(4), 120, longest=5)
+    options = {"algorithm": algorithm, "window": 9, "min_utility": 9}
+    miner = ps.Miner.restore(miner_after(baskets[:100], **options).snapshot(), **options)
+    miner.extend(as_baskets(baskets[100:]))
+    assert oracle.rows_of(miner.itemsets()) == oracle.answer(baskets[-9:], min_utility=9)
+    assert list(ps.inspect(miner).transaction_utilities()) == list(range(112, 121))
 
 
 def test_without_the_drop_all_negative_sets_are_candidates_too():

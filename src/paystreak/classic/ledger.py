@@ -47,8 +47,8 @@ class Ledger:
         self._arrivals, self._stream = Arrivals(), object()
 
     def can_reach(self, window: Window) -> bool:
-        """False if a slide was cut short, and the stream has since let go of what it needs."""
-        return self._books.first == self._books.end or window.offset <= self._books.end
+        """False for an earlier window, or if the stream went on after a slide was cut short."""
+        return self._books.first <= window.first and window.offset <= self._books.end <= window.end
 
     def slide(self, window: Window) -> None:
         if len(window) > len(self.worths) or len(window.names) > len(self.items):

@@ -4,10 +4,13 @@ Transactions are numbered along the stream, and number t has slot `t & mask` in 
 least as long as the window. So a slide flips the bits of two transactions, and shifts nothing.
 """
 
-from paystreak.classic.lists import Lists, append
+from paystreak.classic.lists import Lists, Span, append
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.machine import count_bits, lowest_bit, without_lowest_bit
-from paystreak.compiled.records import Record, Vector
+from paystreak.compiled.records import Byte, Record, Vector
+
+_FAR_LONGER = 32
+"""A list this many times longer than another is searched, rather than read through."""
 
 
 class Index(Record):
@@ -24,6 +27,7 @@ class Path(Record):
 
     cells: Vector[int]
     starts: Vector[int]  # The top set's cells run from the last of these to the end.
+    marks: Vector[Byte]  # By slot. All 0 between calls.
 
 
 @step
@@ -62,32 +66,46 @@ def narrow(index: Index, path: Path, item: int) -> None:
             cells[end + word] = so_far & index.bits[item * index.words + word]
         index.work += index.words
         return
-    span, tids = index.tids.spans[item], index.tids.cells
+    span = index.tids.spans[item]
     if start < 0:
         for place in range(span.start, span.end):
-            cells.append(tids[place])
-        index.work += span.end - span.start
-        return
-    place = span.start
-    for own in range(start, end):
-        place = _first_from(tids, place, span.end, cells[own])
-        if place < span.end and tids[place] == cells[own]:
-            cells.append(tids[place])
-            place += 1
-    index.work += 8 * (end - start)
+            cells.append(index.tids.cells[place])
+    elif (end - start) * _FAR_LONGER < span.end - span.start:
+        _search_list(index, path, start, span)
+    else:
+        _scan_list(index, path, start, span)
+    index.work += len(cells) - end
 
 
 @step
-def _first_from(tids: Vector[int], start: int, end: int, tid: int) -> int:
-    """The first place with this TID or a later one. It gallops, as one list is often far longer."""
-    stride = 1
-    while start + stride <= end and tids[start + stride - 1] < tid:
-        start += stride
-        stride *= 2
-    while stride > 1:
-        stride >>= 1
-        start += stride * (tids[min(start + stride, end) - 1] < tid)
-    return min(start, end)
+def _scan_list(index: Index, path: Path, start: int, span: Span) -> None:
+    """Intersect by marking one list's slots. A merge would mispredict a branch at every TID."""
+    cells, marks, tids, mask = path.cells, path.marks, index.tids.cells, index.mask
+    marks.pad(mask + 1)
+    end = kept = len(cells)
+    for own in range(start, end):
+        marks[cells[own] & mask] = 1
+    cells.resize(2 * end - start + 1)
+    for place in range(span.start, span.end):
+        tid = cells[kept] = tids[place]
+        kept += marks[tid & mask]
+    cells.resize(kept)
+    for own in range(start, end):
+        marks[cells[own] & mask] = 0
+    index.work += end - start + span.end - span.start
+
+
+@step
+def _search_list(index: Index, path: Path, start: int, span: Span) -> None:
+    cells, tids, end = path.cells, index.tids.cells, len(path.cells)
+    for own in range(start, end):
+        place, size = span.start, span.end - span.start
+        while size > 1:
+            place += (size >> 1) * (tids[place + (size >> 1)] <= cells[own])
+            size -= size >> 1
+        if tids[place] == cells[own]:
+            cells.append(tids[place])
+    index.work += _FAR_LONGER * (end - start)
 
 
 @step
