@@ -1,6 +1,8 @@
 """The worked examples of docs/algorithms.md, and a counterexample to each rule that we mend."""
 
+import doctest
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -156,3 +158,10 @@ def test_example_b_with_equal_weights_is_plain_mining():
     miner = miner_of_panes(EXAMPLE_B, algorithm="htwrui", weights=[0.25] * 4, min_utility=22.5)
     found = {word: 4 * utility for word, utility in utilities(miner.itemsets()).items()}
     assert found == amounts("b 95, c 117, bc 91, cd 120")
+
+
+def test_the_page_shows_what_happens():
+    page = Path(__file__).parents[2] / "docs" / "algorithms.md"
+    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert attempted > 0
+    assert failed == 0
