@@ -1,0 +1,49 @@
+"""Our own two speed targets, on T10I6D100K with a window of 30,000 and a threshold of 0.2%."""
+
+import time
+
+import paystreak as ps
+from benchmarks.measuring import best_of, cell
+from benchmarks.papers.claims import Verdict
+from benchmarks.papers.experiments import STEP, WINDOW, quest
+from paystreak.watching import Watcher
+
+_SLIDES_OF_MHUI = 50
+
+
+def _count_sets(reports):
+    return [len(report.itemsets) for report in reports]
+
+
+def _per_basket(baskets, slides, **options):
+    """Seconds per slide and answer, from a full window that has been answered once."""
+    miner, window = ps.Miner(every=1, **options), options["window"]
+    miner.extend(baskets[:window])
+    miner.itemsets()
+    batches = Watcher(miner).feed(baskets[window : window + slides])
+    start = time.perf_counter()
+    counts = _count_sets(report for batch in batches for report in batch.each())
+    return (time.perf_counter() - start) / slides, counts
+
+
+def speed_targets(length):
+    baskets = quest(10, 6, length)
+    options = {"window": WINDOW, "min_share": 0.002, "threads": 1}
+    mhui = {"algorithm": "mhui-tid", **options}
+    seconds, _ = best_of(lambda: _count_sets(ps.watch(baskets, every=STEP, **mhui)), runs=1)
+    yield Verdict(
+        f"MHUI-TID takes in all {len(baskets):,} baskets and answers every {STEP:,}",
+        "at most 5 s",
+        f"{cell(seconds)} s",
+        seconds <= 5,
+    )
+    _per_basket(baskets, STEP, **options)  # To compile.
+    ours, our_counts = _per_basket(baskets, len(baskets) - WINDOW, **options)
+    theirs, their_counts = _per_basket(baskets, _SLIDES_OF_MHUI, **mhui)
+    assert our_counts[:_SLIDES_OF_MHUI] == their_counts
+    yield Verdict(
+        "With an answer after every basket, the main engine is far ahead of MHUI-TID",
+        "at least 200 times",
+        f"{cell(theirs / ours)} times: {cell(ours * 1e6)} µs against {cell(theirs * 1e3)} ms",
+        theirs / ours >= 200,
+    )
