@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 from paystreak.answers.itemsets import Itemset, Itemsets
 from paystreak.answers.reports import Changes
 from paystreak.baskets import Baskets
-from paystreak.errors import InputError
+from paystreak.errors import InputError, OptionError
 from paystreak.options import keywords_of, sort_options
 from paystreak.query import Method, Query
 from paystreak.times import Time, to_micros
@@ -49,6 +51,8 @@ class Miner:
 
     def __init__(self, **options: Any) -> None:
         self.query, self.method, self.schedule = sort_options(options, Query, Method, Schedule)
+        if self.method.cluster is not None:
+            raise OptionError("a Miner runs in this process: cluster is for mine and watch")
         cutter = Cutter(self.schedule, in_panes=self.query.max_presence is not None)
         self.tracker = Tracker(self.query, self.method, cutter)
         self.stream = self.tracker.stream
@@ -94,6 +98,8 @@ class Miner:
             from paystreak.orders.reading import read
 
             baskets = read(baskets, **options)
+        if baskets.keys is not None:
+            raise OptionError("a Miner holds one window: by is for mine and watch")
         for start in range(0, len(baskets), CHUNK):
             self.stream.extend(*self.stream.admit(baskets[start : start + CHUNK]))
             self.tracker.catch_up()
@@ -111,6 +117,23 @@ class Miner:
         """The sets that `entered` and `left` the answer since the last call."""
         return self.tracker.changes(*self.stream.now())
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the window's baskets and the question to a file, whole or not at all."""
+        from paystreak.live.states import save_miner
+
+        save_miner(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, key: str | None = None, **method: Any) -> Self:
+        """The miner that was saved, or that of a watch's checkpoint (with `by`, of one `key`).
+
+        The options of `Method`, such as `threads`, are not saved, and may be given here.
+        """
+        from paystreak.live.states import load_snapshot
+
+        snapshot, options = load_snapshot(Path(path), key, method)
+        return cls.restore(snapshot, **options)
+
     def snapshot(self) -> Snapshot:
         stream = self.stream
         window = stream.log.window(*stream.now())
@@ -125,6 +148,8 @@ class Miner:
         miner.stream.origin, miner.stream.latest = snapshot.origin, snapshot.latest
         miner.stream.too_late = snapshot.too_late
         miner.tracker.restore(snapshot.shown)
+        vocabulary = miner.stream.log.vocabulary  # A set about to leave may be in no basket.
+        vocabulary.label(list(vocabulary.codes), snapshot.baskets.labels)
         miner.tracker.catch_up()
         return miner
 

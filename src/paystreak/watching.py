@@ -10,9 +10,12 @@ import numpy as np
 
 from paystreak.answers.reports import Report, Reports
 from paystreak.baskets import Baskets
+from paystreak.keys import for_each_key
+from paystreak.live.options import LiveOptions, goes_on
 from paystreak.miner import CHUNK, Miner
-from paystreak.mining import read_orders
-from paystreak.options import keywords_of
+from paystreak.options import keywords_of, sort_options
+from paystreak.orders.options import ReadOptions
+from paystreak.orders.reading import read_with
 from paystreak.query import Method, Query
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
@@ -22,6 +25,7 @@ from paystreak.windows.steps import Steps, steps_by_count, steps_by_time
 def watch(orders: Any, *, changes: bool = False, **options: Any) -> Iterator[Report]:
     """A report per step: `window`, `every`, and the options of `mine`.
 
+    `orders` may also be "-" or "kafka://HOST:PORT/TOPIC", with the options of `LiveOptions`.
     With `changes`, only the reports in which something entered or left.
     """
     batches = watch_in_batches(orders, whole=True, **options)
@@ -29,26 +33,38 @@ def watch(orders: Any, *, changes: bool = False, **options: Any) -> Iterator[Rep
 
 
 def watch_in_batches(orders: Any, *, whole: bool, **options: Any) -> Iterator[Reports]:
-    baskets, (period, *settings) = read_orders(orders, options, Period, Query, Method, Schedule)
-    baskets = period.select(baskets)
-    streams = {None: baskets} if baskets.keys is None else baskets.by_key()
-    return (
-        reports
-        for key, own in streams.items()
-        for reports in Watcher(new_miner(**keywords_of(*settings)), key, whole=whole).run(own)
+    reading, period, live, query, method, schedule = sort_options(
+        options, ReadOptions, Period, LiveOptions, Query, Method, Schedule
     )
+    if goes_on(orders, live, method):
+        return _live(orders, options, whole)
+    schedule = with_step(schedule, query)
+    if method.cluster is not None:
+        from paystreak.live import spreading
+
+        return spreading.watch(orders, reading, period, (query, method, schedule), whole=whole)
+
+    def reports(key: str | None, own: Baskets, method: Method) -> Iterator[Reports]:
+        return Watcher(Miner(**keywords_of(query, method, schedule)), key, whole=whole).run(own)
+
+    baskets = period.select(read_with(orders, reading))
+    if baskets.keys is None:
+        return reports(None, baskets, method)
+    return for_each_key(reports, baskets.by_key(), method)
 
 
-def new_miner(**options: Any) -> Miner:
-    """A miner whose schedule names its step, as a watcher needs."""
-    miner = Miner(**options)
-    if miner.schedule.step is None and miner.query.max_presence is None:
-        return Miner(**keywords_of(miner.query, miner.method, _stepping(miner.schedule)))
-    return miner
+def _live(orders: Any, options: dict[str, Any], whole: bool) -> Iterator[Reports]:
+    from paystreak.live.session import Session
+
+    with Session(orders, options, whole=whole) as session:
+        yield from session.reports()
 
 
-def _stepping(schedule: Schedule) -> Schedule:
-    return replace(schedule, every=str(schedule.default_step))
+def with_step(schedule: Schedule, query: Query) -> Schedule:
+    """The schedule with its step named, as a watcher's miner needs."""
+    if schedule.step is None and query.max_presence is None:
+        return replace(schedule, every=str(schedule.default_step))
+    return schedule
 
 
 class Watcher:

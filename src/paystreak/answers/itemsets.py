@@ -112,6 +112,12 @@ class Itemsets(Exports):
         """Other sets of the same window."""
         return Itemsets(sets, self.catalog, self._window, ordered=ordered)
 
+    def with_window(self, window: Callable[[], Window] | None) -> Itemsets:
+        """The same rows with another way to their window, or with none."""
+        other = Itemsets(self.sets, self.catalog, window, ordered=self._ordered)
+        other._columns = self._columns
+        return other
+
     def ordered(self) -> Itemsets:
         """Put `sets` in the order of the rows, and return this same answer."""
         if not self._ordered:

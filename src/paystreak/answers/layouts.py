@@ -91,14 +91,17 @@ def csv_layout(block: Block) -> Layout:
 
 
 def spmf_layout(block: Block) -> Layout:
-    """Sets as they were found. A comment line stands before those of each key or window."""
+    """A comment line stands before the sets of each key or window.
+
+    One answer goes as it was found. Reports go in order, so that a resumed watch writes the same.
+    """
     heads = block.by_segment()
     comment = " ".join(f"#{name.upper()}: %s" for name in heads) + "\n"
     comments = _filled(comment, [head_cells(column, spmf_text) for column in heads.values()])
     cells = _cells(block, lambda name: f" #{name.upper()}: ", spmf_text, "?", "", " ", "")
     return Layout(
         fields=[
-            Field("", PATH),
+            Field("", NAMES if block.parts else PATH),
             Field(" #UTIL: ", UTILITY),
             *([Field("", CELLS)] if cells else []),
         ],

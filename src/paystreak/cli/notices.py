@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from paystreak.baskets import Baskets
     from paystreak.cli.options import Asked, Files
     from paystreak.orders.options import ReadOptions
-    from paystreak.query import Query
+    from paystreak.query import Method, Query
 
 _PATIENCE = 0.4  # Seconds before work counts as long.
 _BAR = 24
@@ -50,6 +50,9 @@ class _Progress(progress.Listener):
         since = self._since = self._since or time.monotonic()
         if (seconds := time.monotonic() - since) > _PATIENCE:
             self.draw(f"Searching {'━' * int(done * _BAR):─<{_BAR}} {done:4.0%} {seconds:.0f} s")
+
+    def note(self, message: str, level: int) -> None:
+        note(message)
 
     def draw(self, line: str) -> None:
         with self.lock:
@@ -112,9 +115,13 @@ def read_aloud(files: Files, reading: ReadOptions) -> Baskets:
 
     baskets = read(files, **keywords_of(reading))
     status("")
-    for line in baskets.notes:
-        note(line)
+    progress.has_read(baskets)
     return baskets
+
+
+def read_here(files: Files, reading: ReadOptions, method: Method) -> Baskets | Files:
+    """`read_aloud`, unless the reading is left to a cluster."""
+    return read_aloud(files, reading) if method.cluster is None else files
 
 
 def announce(query: Asked) -> None:

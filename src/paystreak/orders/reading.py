@@ -51,7 +51,7 @@ def read_with(source: Any, options: ReadOptions) -> Baskets:
     entries = list(source)
     if entries and all(map(is_file_like, entries)):
         return _read_files(entries, options)
-    _refuse_columns(options, "a list of baskets")
+    refuse_columns(options, "a list of baskets")
     return from_mappings(entries, Skips(options.skip_invalid))
 
 
@@ -79,14 +79,14 @@ def _read_files(sources: list[Any], options: ReadOptions) -> Baskets:
 def _read_alike(first: File, others: Iterator[File], options: ReadOptions) -> Baskets:
     skips = Skips(options.skip_invalid)
     if first.kind == "spmf":
-        _refuse_columns(options, f"{first.name}, an SPMF file")
+        refuse_columns(options, f"{first.name}, an SPMF file")
         return read_spmf([first, *others], skips)
     from paystreak.orders.jsonl import read_baskets
     from paystreak.orders.lines import from_tables
     from paystreak.orders.tables import open_tables
 
     if _family(first) == _BASKETS:
-        _refuse_columns(options, f"{first.name}, a file of baskets", ("by", "customer"))
+        refuse_columns(options, f"{first.name}, a file of baskets", ("by", "customer"))
         return read_baskets(chain([first], others), options)
     tables = open_tables(chain([first], others), options)
     if (table := next(tables, None)) is None:
@@ -113,7 +113,7 @@ def _all_like(first: File, others: Iterator[File]) -> Iterator[File]:
         yield file
 
 
-def _refuse_columns(options: ReadOptions, source: str, allowed: tuple[str, ...] = ()) -> None:
+def refuse_columns(options: ReadOptions, source: str, allowed: tuple[str, ...] = ()) -> None:
     """An option that cannot be honoured is refused, never ignored."""
     for field in fields(options):
         given = getattr(options, field.name)

@@ -34,7 +34,7 @@ _CAUSES = {
 
 def read_spmf(files: Sequence[File], skips: Skips) -> Baskets:
     """The baskets of some SPMF files, by time if they have times."""
-    parts = [_read_file(file, skips) for file in files]
+    parts = [read_file(file, skips) for file in files]
     baskets = replace(concatenate(parts, files[0].name), notes=skips.notes("line"))
     stamps = [part.times for part in parts if part.times is not None]
     if not stamps:
@@ -51,7 +51,7 @@ def read_spmf(files: Sequence[File], skips: Skips) -> Baskets:
     return in_time_order(replace(baskets, times=times, notes=notes))
 
 
-def _read_file(file: File, skips: Skips) -> Baskets:
+def read_file(file: File, skips: Skips) -> Baskets:
     """One file's baskets, whose times are still the file's own numbers."""
     coder = Coder()
     items, values, sizes, stamps, offsets = [], [], [], [], []

@@ -1,0 +1,1 @@
+"""Running for months, and past one machine: live sources, checkpoints and the cluster."""

@@ -1,0 +1,141 @@
+"""Standard input as a source, read as its lines arrive."""
+
+from __future__ import annotations
+
+import sys
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from itertools import chain
+from queue import Empty, Queue
+from tempfile import SpooledTemporaryFile
+from threading import Thread
+from time import monotonic
+
+import numpy as np
+
+from paystreak import progress
+from paystreak.errors import InputError, LimitError
+from paystreak.live.arrivals import PATIENCE, Arrivals, refusal
+from paystreak.live.checkpoint import State
+from paystreak.live.parsing import Parser
+from paystreak.orders.assembly import counted
+from paystreak.orders.files import MAX_LINE
+
+NAME = "standard input"
+
+_READ, _BATCH = 1 << 16, 1 << 22
+_LULL = 0.003
+"""Seconds of silence that end a batch. A writer that is faster than us fills it instead."""
+
+
+def chunks_of_input() -> Iterator[bytes]:
+    """What has arrived each time it is asked, which is nothing if it has waited in vain."""
+    arrived: Queue[bytes | OSError] = Queue(_BATCH // _READ)
+    # A thread that waits in a buffered file holds a lock, which Python would need at exit.
+    stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+
+    def read() -> None:
+        try:
+            while data := stream.read(_READ):
+                arrived.put(data)
+            arrived.put(b"")
+        except OSError as error:
+            arrived.put(error)
+
+    Thread(target=read, daemon=True).start()
+    while True:
+        pieces: list[bytes] = []
+        deadline = monotonic() + PATIENCE
+        with suppress(Empty):
+            while len(pieces) <= arrived.maxsize and (not pieces or monotonic() < deadline):
+                piece = arrived.get(timeout=_LULL if pieces else PATIENCE)
+                if isinstance(piece, OSError):
+                    raise InputError(f"{NAME}: {piece.strerror}")
+                if not piece:
+                    yield b"".join(pieces)
+                    return
+                pieces.append(piece)
+        yield b"".join(pieces)
+
+
+class _Trail:
+    """The lines taken so far, known by their checksums after 1, 2, 4, ... lines and at the end."""
+
+    def __init__(self) -> None:
+        self.lines, self.checksum = 0, 0
+        self.marks: list[int] = []
+
+    def add(self, lines: list[bytes]) -> None:
+        done = 0
+        while done < len(lines):
+            mark = 1 << len(self.marks)
+            part = lines[done : done + mark - self.lines]
+            self.checksum = zlib.crc32(b"\n".join([*part, b""]), self.checksum)
+            self.lines, done = self.lines + len(part), done + len(part)
+            if self.lines == mark:
+                self.marks.append(self.checksum)
+
+    def state(self) -> State:
+        return {"lines": self.lines, "crc32": self.checksum, "marks": self.marks.copy()}
+
+
+class Pipe:
+    """A stream that starts with all that the last one held goes on after it. Any other is new."""
+
+    name = NAME
+
+    def __init__(self, chunks: Iterator[bytes], parser: Parser) -> None:
+        self._batches, self._parser = _lines_of(chunks), parser
+        self._trail = _Trail()
+
+    def lag(self) -> None:
+        return None
+
+    def arrivals(self, position: State | None) -> Generator[Arrivals]:
+        position = position or self._trail.state()
+        for lines in self._unread(position) if position["lines"] else self._batches:
+            numbers = [number for number, line in enumerate(lines) if line and not line.isspace()]
+            filled = lines if len(numbers) == len(lines) else [lines[n] for n in numbers]
+            baskets, _, zones, bad = self._parser.parse(filled)
+            first = self._trail.lines + 1
+            faults = [f"{NAME}, line {first + numbers[at]:,}: {cause}" for at, cause in bad]
+            stops = bool(faults) and not self._parser.skipping
+            taken = lines[: numbers[bad[0][0]]] if stops else lines
+            if taken:
+                self._trail.add(taken)
+                position = self._trail.state()
+            yield Arrivals(baskets, np.zeros_like(zones), zones, [] if stops else faults, position)
+            if stops:
+                raise refusal(faults[0])
+
+    def _unread(self, position: State) -> Iterator[list[bytes]]:
+        """Lines wait in a file for as long as they look like those of the last run."""
+        trail, rest = _Trail(), []
+        with SpooledTemporaryFile(_BATCH) as waiting:
+            for lines in self._batches:
+                due = position["lines"] - trail.lines
+                trail.add(lines[:due])
+                waiting.write(b"\n".join([*lines[:due], b""]))
+                rest = lines[due:]
+                if len(lines) >= due or trail.marks != position["marks"][: len(trail.marks)]:
+                    break
+                yield []
+            if trail.state() == position:
+                self._trail = trail
+                progress.note(f"Passing over {counted(trail.lines, 'line')} counted before.")
+            else:
+                waiting.seek(0)
+                yield from _lines_of(iter(lambda: waiting.read(_BATCH), b""))
+        yield from chain([rest], self._batches)
+
+
+def _lines_of(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
+    unfinished = b""
+    for chunk in chunks:
+        *lines, unfinished = (unfinished + chunk).split(b"\n") if chunk else [unfinished]
+        yield lines
+        if len(unfinished) > MAX_LINE:
+            raise LimitError(f"{NAME}: the limit is {MAX_LINE:,} bytes a line")
+    if unfinished:
+        yield [unfinished]

@@ -1,0 +1,64 @@
+"""One clock for a stream whose times carry offsets from UTC.
+
+It is the first basket's, and it follows a change of clocks, so that days stay calendar days.
+Times in any other zone are converted to it. A file's reader does the same, with hindsight.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from paystreak.baskets import Baskets
+from paystreak.times import DAY, SECOND
+
+_HOUR = 3600 * SECOND
+_NEVER = -(2**62)
+
+
+@dataclass
+class Zone:
+    """All in microseconds. Instants are in UTC."""
+
+    offset: int | None = None
+    before: int = 0
+    """The offset until the last change of clocks."""
+    changed: int = _NEVER
+    """The instant of that change."""
+    floor: int = _NEVER
+    """When clocks go back, time stands still here for the hour that they repeat."""
+    previous: int = _NEVER
+    """The local time of the last basket."""
+    strayed: int = _NEVER
+    """The instant of the last basket with another offset."""
+
+    def localised(self, baskets: Baskets, offsets: np.ndarray) -> Baskets:
+        """The baskets, in order of arrival, with their times on this clock."""
+        if baskets.times is None or len(baskets) == 0:
+            return baskets
+        instants, parts = baskets.times - offsets, []
+        while len(instants):
+            if self.offset is None:
+                self.offset = int(offsets[0])
+            count = self._until_change(instants, offsets)
+            own = instants[:count]
+            since = np.maximum(own + self.offset, self.floor)
+            parts.append(np.where(own < self.changed, own + self.before, since))
+            self.previous = int(parts[-1][-1]) if count else self.previous
+            instants, offsets = instants[count:], offsets[count:]
+            if len(instants):
+                self.changed = self.strayed = int(instants[0])
+                self.floor = min(self.previous, self.changed + self.offset)
+                self.before, self.offset = self.offset, int(offsets[0])
+        return replace(baskets, times=np.concatenate(parts))
+
+    def _until_change(self, instants: np.ndarray, offsets: np.ndarray) -> int:
+        """Clocks change by an hour at most, and after more than a week with one offset."""
+        others = np.flatnonzero(offsets != self.offset)
+        if len(others) == 0:
+            return len(offsets)
+        calm = np.diff(instants[others], prepend=self.strayed) > 7 * DAY
+        changes = others[calm & (np.abs(offsets[others] - self.offset) <= _HOUR)]
+        self.strayed = int(instants[others[-1]])
+        return int(changes.min(initial=len(offsets)))

@@ -1,0 +1,30 @@
+"""The mock broker inside librdkafka, which speaks Kafka's protocol on loopback."""
+
+from itertools import count
+
+import pytest
+
+from tests.feeds import encoded
+
+
+class Broker:
+    """Its topics have four partitions, of which each keeps about 5 MB."""
+
+    def __init__(self):
+        kafka = pytest.importorskip("confluent_kafka")
+        self._producer = kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        [broker] = self._producer.list_topics(timeout=10).brokers.values()
+        self.address = f"kafka://{broker.host}:{broker.port}"
+        self._numbers = count()
+
+    def topic(self, messages, partition=lambda message: 0):
+        """The address of a new topic with these messages."""
+        address = f"{self.address}/sales{next(self._numbers)}"
+        self.send(address, messages, partition)
+        return address
+
+    def send(self, address, messages, partition=lambda message: 0):
+        for message in messages:
+            topic = address.rpartition("/")[2]
+            self._producer.produce(topic, encoded(message), partition=partition(message))
+        assert self._producer.flush(30) == 0

@@ -1,0 +1,137 @@
+import random
+import socket
+
+import numpy as np
+import pytest
+
+import paystreak as ps
+from paystreak.cli.app import run
+from paystreak.live.partitions import Partition, merge
+from tests.broker import Broker
+from tests.feeds import delayed, from_file, sales, told
+from tests.streams import as_baskets, seeded
+
+DAILY = {"window": "2d", "every": "12h", "top": 3}
+EACH = {"window": 5, "every": 1, "top": 2}
+
+
+@pytest.fixture(scope="module")
+def broker():
+    return Broker()
+
+
+def read(topic, **options):
+    return told(ps.watch(topic, stop_at_end=True, **options))
+
+
+def by_store(message):
+    return "xyz".index(message["store"])
+
+
+def test_one_partition_answers_as_the_file_does_and_goes_on_from_its_offset(broker, tmp_path):
+    messages, state = sales(random.Random(0), 60), tmp_path / "state"
+    topic = broker.topic(messages[:25])
+    first = read(topic, checkpoint=state, **EACH)
+    assert read(topic, checkpoint=state) == []
+    broker.send(topic, messages[25:])
+    assert first + read(topic, checkpoint=state) == from_file(messages, **EACH)
+
+
+@pytest.mark.parametrize("most_waiting", [40, 10**6])
+def test_partitions_are_merged_by_time(broker, tmp_path, monkeypatch, most_waiting):
+    monkeypatch.setattr("paystreak.live.kafka._MOST_WAITING", most_waiting)
+    monkeypatch.setattr("paystreak.live.kafka._BATCH", 50)
+    rng = random.Random(1)
+    messages = sales(rng, 300, stores="xyz")
+    absurd = {"time": "2099-01-01", "store": "y", "items": {"a": 1}}
+    arriving = delayed(rng, messages, minutes=120)
+    topic = broker.topic([*arriving[:40], absurd, *arriving[40:]], by_store)
+    assert read(topic, lateness="2h", **DAILY) == from_file(messages, **DAILY)
+
+
+def test_the_merged_order_does_not_depend_on_how_partitions_are_fetched():
+    for rng in seeded(40):
+        logs = [[rng.choice([t, t, t - 3, 999]) for t in range(rng.randrange(15))] for _ in "abc"]
+
+        def merged(most, logs=logs, rng=rng):
+            parts, order = {number: Partition(0) for number in range(3)}, []
+            while not all(part.idle for part in parts.values()):
+                part = parts[number := rng.randrange(3)]
+                times = logs[number][part.fetched :][: rng.randint(1, most)]
+                offsets = np.arange(len(times)) + part.fetched
+                baskets = as_baskets([{"a": 100 * number + offset} for offset in offsets])
+                part.add(baskets, offsets, np.array(times, np.int64), 0 * offsets)
+                part.fetched, part.idle = part.fetched + len(times), not times
+                order += merge(parts, reach=50)[0].values.tolist()
+            return order
+
+        assert merged(2) == merged(99)
+        assert len(merged(3)) == sum(map(len, logs))
+
+
+def test_idle_partitions_do_not_stall_the_rest(broker):
+    messages = sales(random.Random(2), 12, stores="xyz")
+    topic = broker.topic(messages[:1], by_store)
+    reports = ps.watch(topic, **EACH)
+    for number, expected in enumerate(from_file(messages, **EACH)[:4], 1):
+        assert told([next(reports)]) == [expected]
+        broker.send(topic, [messages[number]], by_store)
+    reports.close()
+
+
+def test_a_bad_message_is_named_by_partition_and_offset(broker, tmp_path, caplog):
+    messages, state = sales(random.Random(3), 9), tmp_path / "state"
+    topic = broker.topic([*messages[:4], b"{", b"", *messages[4:]], lambda message: 2)
+    for _ in range(2):
+        with pytest.raises(ps.InputError, match="partition 2, offset 4: it is not JSON"):
+            read(topic, checkpoint=state, **EACH)
+    done = ps.Miner.load(state).snapshot().seen if state.exists() else 0
+    assert (
+        read(topic, checkpoint=state, skip_invalid=True, **EACH)
+        == from_file(messages, **EACH)[done:]
+    )
+    assert "2 invalid messages skipped" in caplog.text
+
+
+def test_messages_lost_to_retention_are_an_error(broker, tmp_path):
+    topic, state = broker.topic([{"items": {"a": 1}}]), tmp_path / "state"
+    read(topic, checkpoint=state, **EACH)
+    for _ in range(12):
+        broker.send(topic, [{"items": {"a": 1}, "padding": "x" * 800_000}])
+    with pytest.raises(ps.InputError, match=r"partition 0: offset 1 is next, .* deleted unread"):
+        read(topic, checkpoint=state)
+
+
+def test_settings_reach_the_client_and_secrets_reach_nothing_else(
+    broker, tmp_path, capfd, monkeypatch
+):
+    monkeypatch.setattr("paystreak.live.kafka.CONNECT_SECONDS", 1)
+    topic = broker.topic([{"items": {"a": 1}}])
+    file, state = tmp_path / "client.properties", tmp_path / "state"
+    secret = "# ours\nsasl.username=shop\nsasl.password = hunter2\n"
+    outcomes = {
+        "debug=all": (0, "Question"),
+        "hunter2": (2, "line 4: not a setting"),
+        "security.protocol=hunter2": (2, "security.protocol"),
+        "no.such=1": (2, "no.such"),
+        "auto.offset.reset=latest": (2, "needs auto.offset.reset=error"),
+        "security.protocol=sasl_plaintext\nsasl.mechanism=PLAIN": (2, "SASL"),
+    }
+    for setting, (status, message) in outcomes.items():
+        file.write_text(secret + setting)
+        flags = ["--kafka-config", str(file), "--checkpoint", str(state), "--stop-at-end"]
+        assert run(["watch", topic, *flags]) == status
+        said = "".join(capfd.readouterr())
+        assert message in said
+        assert "hunter2" not in said
+    assert b"hunter2" not in state.read_bytes()
+    assert run(["watch", topic.replace("//", "//shop:hunter2@")]) == 2
+    assert "hunter2" not in "".join(capfd.readouterr())
+
+
+def test_a_broker_that_does_not_answer_is_an_error(monkeypatch):
+    pytest.importorskip("confluent_kafka")
+    monkeypatch.setattr("paystreak.live.kafka.CONNECT_SECONDS", 0.5)
+    with socket.socket() as deaf, pytest.raises(ps.InputError, match=r"sales at 127.*refused"):
+        deaf.bind(("127.0.0.1", 0))
+        read(f"kafka://127.0.0.1:{deaf.getsockname()[1]}/sales")
