@@ -63,6 +63,15 @@ def test_a_giant_basket_that_is_returned_is_no_cliff_to_refuse_unseen():
     assert oracle.rows_of(found) == [(("a",), 60, 1)]
 
 
+@pytest.mark.parametrize("returned", [100, 70])
+def test_closed_sets_of_a_giant_basket_and_its_return(returned):
+    baskets = [giant(100, 5), giant(returned, -5), giant(50, 2)]
+    found = ps.mine(as_baskets(baskets), min_utility=1, min_count=3, closed=True)
+    assert [(len(row.items), row.utility) for row in found] == [(50, 100)]
+    found = ps.mine(as_baskets(baskets), min_utility=1, closed=True)
+    assert [len(row.items) for row in found] == ([50] if returned == 100 else [100, 50])
+
+
 def test_top_and_closed_answer_over_the_cliff():
     basket = {f"g{number:04}": number + 1 for number in range(2000)}
     orders, whole = as_baskets([basket, {"g0005": 1, "x": 3}]), sum(basket.values())

@@ -11,7 +11,7 @@ from paystreak.engine.sorting import sort_by_key
 from paystreak.engine.state import ANY, Frame, Search
 
 _NODE_WORK = 20
-_LAST = 2**62
+_LAST = 2**62 - 2**32
 
 
 @step
@@ -94,6 +94,7 @@ def adopt_children(search: Search, touched: int, forced: int) -> None:
     """Make a child for each promising item: the weakest first, and those that never gain last.
 
     A child's extensions hold only later children, so the weak ones are soon out of every bound.
+    Of equal bounds the rarer goes first: a sale and its return merge once nothing sets them apart.
     """
     kept = 0
     for place in range(touched):
@@ -102,7 +103,7 @@ def adopt_children(search: Search, touched: int, forced: int) -> None:
         if is_promising(search, tally.bound, tally.count):
             search.touched[place], search.touched[kept] = search.touched[kept], item
             rank = rank_of(search, item)
-            key = tally.bound + _LAST * (rank >= search.store.first_loser)
+            key = tally.bound + tally.count + _LAST * (rank >= search.store.first_loser)
             search.keys[kept] = -1 if rank == forced else key
             kept += 1
     sort_by_key(search.keys, search.touched, 0, kept)

@@ -119,9 +119,35 @@ def visit(search: Search, index: int) -> None:
     if deeper:
         search.first_hit, search.end_hit = child.first_hit, child.end_hit
         # Included items have the first ranks, and are taken before any other.
-        expand(search, push_frame(search), size if size < search.limits.included else forced)
+        forced = size if size < search.limits.included else forced
+        frame = push_frame(search)
+        expand(search, frame, forced)
+        if forced == ANY and search.limits.closed and search.store.has_losses:
+            force_steady_child(search, frame)
     if spare:
         search.spare_work += search.work - work
+
+
+@step
+def force_steady_child(search: Search, frame: Frame) -> None:
+    """Expand again, if some child is in every row and a loss in none.
+
+    No closed extension is without it. The cover cannot see that where a return cancels a sale,
+    as it takes baskets one by one. Baskets that share a row stay together from here on.
+    """
+    if frame.end - frame.first < 2:
+        return
+    steady = search.keys
+    for index in range(frame.first, frame.end):
+        steady[index - frame.first] = 0
+    for line in range(frame.line_mark, len(search.items)):
+        steady[search.items[line] - frame.first] += search.values[line] >= 0
+    for index in range(frame.first, frame.end):
+        if steady[index - frame.first] == len(search.rows):
+            rank = search.children[index].rank
+            release(search, frame)
+            expand(search, frame, rank)
+            return
 
 
 @step
@@ -203,11 +229,16 @@ def close(search: Search, frame: Frame) -> None:
         search.nodes.resize(frame.node)
     for index in range(frame.first, frame.noted):
         search.cover.roles[search.children[index].rank] = FREE
+    release(search, frame)
+    search.frames.resize(len(search.frames) - 1)
+
+
+@step
+def release(search: Search, frame: Frame) -> None:
     search.children.resize(frame.child_mark)
     search.hits.resize(frame.hit_mark)
     search.items.resize(frame.line_mark)
     search.values.resize(frame.line_mark)
-    search.frames.resize(len(search.frames) - 1)
 
 
 @step
