@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -72,3 +74,21 @@ def test_a_lent_array_is_never_grown():
 def test_python_cannot_call_a_step():
     with pytest.raises(TypeError, match="only compiled code"):
         add_pair(Pairs(), 1)
+
+
+def test_memory_goes_with_its_record_or_with_the_array_that_took_it():
+    source = Source(numbers=np.arange(100_000))
+    fill(Pairs(source=source))
+    tracemalloc.start()
+    kept, taken = Pairs(source=source), Pairs(source=source)
+    fill(kept)
+    fill(taken)
+    array = taken.pairs.take()
+    del taken
+    held = [tracemalloc.get_traced_memory()[0]]
+    del kept
+    held.append(tracemalloc.get_traced_memory()[0])
+    del array
+    held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[0] > 3_200_000 > held[1] > 1_600_000 > 50_000 > held[2]

@@ -24,7 +24,7 @@ from numba.extending import NativeValue, models, register_model, unbox
 
 _BYTES = ir.IntType(8).as_pointer()
 _WORD = ir.IntType(64)
-_DATA, _SIZE, _ROOM = 0, 8, 16
+_DATA, _SIZE, _ROOM, _OWNED = 0, 8, 16, 24
 
 
 class RecordType(types.Type):
@@ -192,6 +192,7 @@ def _grower(module: Any) -> Any:
         with builder.if_then(cgutils.is_null(builder, data)):
             builder.ret(cgutils.false_bit)
         _store(builder, header, data, "data")
+        _store(builder, _at(builder, header, _OWNED), data, "data")
         _store(builder, room_at, room, "room")
         builder.ret(cgutils.true_bit)
     return function

@@ -17,7 +17,9 @@ than the work at a small node of the search. All fields start as zero or empty.
 from __future__ import annotations
 
 import ctypes
-import weakref
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, get_args, get_origin
 from typing import get_type_hints as hints
 
@@ -39,7 +41,21 @@ _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.python
 
 
 class _Header(ctypes.Structure):
-    _fields_ = [("data", ctypes.c_size_t), ("size", ctypes.c_int64), ("room", ctypes.c_int64)]
+    _fields_ = [
+        ("data", ctypes.c_size_t),
+        ("size", ctypes.c_int64),
+        ("room", ctypes.c_int64),
+        ("owned", ctypes.c_size_t),  # The same as `data`, or 0 if that is lent.
+    ]
+
+
+class _Owner:
+    """Frees memory when it is dropped, running no Python code: a Ctrl-C there would be ignored."""
+
+    def __init__(self, release: Callable[[], object]) -> None:
+        self._release = release
+
+    __del__ = property(attrgetter("_release"))
 
 
 class Vector(Generic[T]):
@@ -64,8 +80,8 @@ class Vector(Generic[T]):
         """Move the elements into an array, without a copy, and leave the vector empty."""
         header, memory = self._header, self._bytes()
         assert header.room != _BORROWED
-        weakref.finalize(memory, _free, header.data).atexit = False
-        header.data = header.size = header.room = 0
+        memory.owner = _Owner(partial(_free, header.owned))
+        header.data = header.size = header.room = header.owned = 0
         return np.frombuffer(memory, self._dtype)
 
     def _bytes(self) -> Any:
@@ -101,13 +117,11 @@ class _VectorField:
 
     def __set__(self, record: Record, array: np.ndarray) -> None:
         array = record.__dict__[self._name] = np.ascontiguousarray(array, self._dtype)
-        self.release(record)
-        setattr(record, self._slot, (array.__array_interface__["data"][0], len(array), _BORROWED))
-
-    def release(self, record: Record) -> None:
         header = getattr(record, self._slot)
-        if header.room > 0:
-            _free(header.data)
+        if header.owned:
+            _free(header.owned)
+        address = array.__array_interface__["data"][0]
+        setattr(record, self._slot, (address, len(array), _BORROWED, 0))
 
 
 class _RecordField:
@@ -147,14 +161,12 @@ class _RecordClass(_StructureClass):
             return
         slots: list[tuple[str, Any]] = []
         fields = []
-        cls._vectors: list[_VectorField] = []
         for name, hint in hints(cls, include_extras=True).items():
             if get_origin(hint) is Vector:
                 element, kind = _layout(get_args(hint)[0])
                 slots.append(("_" + name, _Header))
                 kind = VectorType(kind)
-                cls._vectors.append(_VectorField(name, np.dtype(element)))
-                setattr(cls, name, cls._vectors[-1])
+                setattr(cls, name, _VectorField(name, np.dtype(element)))
             elif _is_record(hint):
                 slots.append(("_" + name, ctypes.c_size_t))
                 kind = hint._numba_type_
@@ -165,6 +177,11 @@ class _RecordClass(_StructureClass):
             fields.append((name, kind))
         cls._fields_ = slots
         offsets = [getattr(cls, slot).offset for slot, _ in slots]
+        cls._owned = [
+            at + _Header.owned.offset
+            for (_, ctype), at in zip(slots, offsets, strict=True)
+            if ctype is _Header
+        ]
         placed = {name: (at, kind) for (name, kind), at in zip(fields, offsets, strict=True)}
         name = f"{cls.__module__}.{cls.__name__}".removeprefix("paystreak.")
         cls._numba_type_ = RecordType(name, placed, ctypes.sizeof(cls))  # type: ignore[arg-type]
@@ -175,12 +192,12 @@ class Record(ctypes.Structure, metaclass=_RecordClass):
 
     def __init__(self, **fields: Any) -> None:
         self._address = ctypes.addressof(self)
+        owned = map(ctypes.c_void_p.from_address, map(self._address.__add__, self._owned))
+        self._release: Callable[[], object] = partial(list, map(_free, owned))
         for name, value in fields.items():
             setattr(self, name, value)
 
-    def __del__(self) -> None:
-        for vector in self._vectors:
-            vector.release(self)
+    __del__ = _Owner.__del__
 
 
 @typeof_impl.register(Record)
