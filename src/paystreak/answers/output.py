@@ -75,9 +75,8 @@ def output_file(path: Path | None) -> Iterator[BinaryIO]:
     Pipes and devices cannot be replaced, so they are written in place.
     """
     if path is None or str(path) in ("-", "/dev/stdout"):
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _standard_output() as stream:
+            yield stream
     elif (path.exists() and not path.is_file()) or path.parent in _DEVICES:
         with path.open("ab") as stream:
             yield stream
@@ -104,6 +103,18 @@ def lent(stream: BinaryIO) -> Iterator[Any]:
     finally:
         if failures:
             raise failures[0]
+
+
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    sys.stdout.flush()
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        # Under `python -u` a signal could cut a write short, and the rest would be lost.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            yield stream
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
 
 
 @contextmanager
