@@ -154,6 +154,16 @@ def test_every_writer_shows_further_columns(in_small_pieces):
     assert pl.read_parquet(written(answer, "parquet")).equals(answer.to_polars())
 
 
+def test_contributions_follow_the_items_in_a_table(in_small_pieces):
+    baskets = [{f"a{number:03}": 1000 + number, "b": -0.25} for number in range(100)]
+    answer = ps.mine(baskets, top=100, min_size=2)
+    lines = written(answer.measures("contributions", "support"), "table").decode().splitlines()
+    assert lines[0] == "  #   Utility  Baskets  Support  Items = Contributions"
+    assert lines[-1] == "100    999.75        1    1.00%  a000 + b = 1,000.00 + -0.25"
+    alone = written(answer[:1].measures("contributions"), "table").decode()
+    assert alone.endswith("  a099 + b = 1,099.00 + -0.25\n")
+
+
 def test_each_line_has_its_key(in_small_pieces):
     small = answer_of([([str(number)], number % 7 + 1, 1) for number in range(1500)])
     keyed = Keyed({'a "b"': small[:3], "none": small[:0], "few": small[5:9], "many": small})

@@ -54,7 +54,7 @@ def on_terminal(line, columns=100, interrupt=None):
     process = start(line, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     os.close(theirs)
     shown = b""
-    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while more := terminal.read(1 << 16):
             shown += more
             if interrupt and interrupt[0].encode() in shown:

@@ -14,7 +14,7 @@ from paystreak.answers.itemsets import Itemsets
 from paystreak.answers.order import Alphabet
 
 _ITEMS_AT_ONCE = 1 << 19
-_NO_ROWS = pl.Schema({"items": pl.List(pl.String), "utility": pl.Decimal(38, 0), "count": pl.Int64})
+_NO_ROWS: dict[str, Any] = {"items": pl.List(str), "utility": pl.Decimal(38, 0), "count": pl.Int64}
 
 
 def money(units: Any, scale: int) -> pl.Series:

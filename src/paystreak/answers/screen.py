@@ -18,7 +18,7 @@ MOST_ROWS = 1_000
 BOLD, DIM, RED, GREEN, TITLE = (f"\x1b[{code}m{{}}\x1b[0m" for code in (1, 2, 31, 32, "1;36"))
 
 # Names come with their control characters spelt out, so these marks are all ours.
-_FIRST, _NEXT = "\x1e", "\x1f"
+_FIRST, _BREAK = "\x1e", "\x1f"
 _LOOK = Look(
     title=TITLE,
     header=BOLD,
@@ -26,7 +26,8 @@ _LOOK = Look(
     entered=GREEN,
     left=RED,
     first_item=_FIRST,
-    next_item=_NEXT,
+    next_item=_BREAK + "+ ",
+    parts=_BREAK + "= ",
 )
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _NARROWEST = 24  # With less room than this beside the numbers, items go under them.
@@ -36,7 +37,7 @@ def screen_rows(block: Block, width: int) -> Iterator[str]:
     """Titles, headers and rows with ANSI colours. A row that is wrapped holds line breaks."""
     for line in table_text(block, _LOOK).split("\n")[:-1]:
         numbers, is_row, items = line.partition(_FIRST)
-        yield _wrapped(numbers + GAP, items.split(_NEXT), width) if is_row else line
+        yield _wrapped(numbers + GAP, items.split(_BREAK), width) if is_row else line
 
 
 def show(block: Block, terminal: BinaryIO) -> None:
@@ -53,9 +54,9 @@ def _wrapped(numbers: str, items: list[str], width: int) -> str:
         indent = 2 * len(GAP)
         lines = [numbers.rstrip(), " " * indent + items[0]]
     for item in items[1:]:
-        if _length(f"{lines[-1]} + {item}") > width:
+        if _length(f"{lines[-1]} {item}") > width:
             lines.append(" " * (indent - 1))
-        lines[-1] += f" + {item}"
+        lines[-1] += f" {item}"
     return "\n".join(lines)
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterator, Mapping
+from functools import partial, reduce
 from operator import add
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 GAP = "  "
 _THOUSANDS = r"((?:^| )-?\d+)(\d{3})"
+_PARTS = "Contributions"  # This column has a value per item, so it follows the items.
 _FRACTIONS = ("share", "support", "presence")  # Columns whose names end so are shown in percent.
 
 
@@ -35,30 +36,26 @@ class Look(NamedTuple):
     left: str = "{}"
     first_item: str = GAP
     next_item: str = " + "
+    parts: str = " = "
 
 
 PLAIN = Look()
 
 
 def table_layout(block: Block, look: Look = PLAIN) -> Layout:
-    itemsets, labels = block.itemsets, block.itemsets.catalog.labels
+    itemsets = block.itemsets
     decimals, widest = _utility_shape(itemsets)
     further = {title_of(name): readable(column) for name, column in itemsets.columns.items()}
-    widths = {
-        "#": len(f"{int(np.diff(block.starts).max()):,}"),
-        "Utility": max(widest, 9 * block.has_changes),
-        "Baskets": len(f"{int(itemsets.sets.counts.max(initial=0)):,}"),
-        **{title: int(cells.str.len_chars().max() or 0) for title, cells in further.items()},  # type: ignore[arg-type]
-    }
-    widths = {title: max(len(title), width) for title, width in widths.items()}
+    parts = further.pop(_PARTS, None)
+    widths = _widths(block, widest, further)
     header = GAP.join([*(title.rjust(width) for title, width in widths.items()), "Items"])
-
-    def name(item: str) -> str:
-        label = labels.get(item, item)
-        return visible(label) + ("" if label == item else look.aside.format(f" ({visible(item)})"))
+    header += "" if parts is None else f" = {_PARTS}"
 
     def cells(rows: slice) -> pl.Series:
-        return reduce(add, (GAP + c[rows].str.pad_start(widths[t]) for t, c in further.items()))
+        padded = [GAP + own[rows].str.pad_start(widths[title]) for title, own in further.items()]
+        by_field = [reduce(add, padded)] if padded else []
+        by_field += [] if parts is None else [parts[rows]]
+        return reduce(lambda first, second: first.append(second), by_field)
 
     marks = {"entered": look.entered.format("entered"), "left": look.left.format("left   ")}
     return Layout(
@@ -68,15 +65,33 @@ def table_layout(block: Block, look: Look = PLAIN) -> Layout:
             Field(GAP, COUNT, widths["Baskets"]),
             *([Field("", CELLS)] if further else []),
             Field(look.first_item, NAMES),
+            *([] if parts is None else [Field(look.parts, CELLS)]),
         ],
         end="\n",
         separator=look.next_item,
-        name=name,
+        name=partial(_name, itemsets.catalog.labels, look),
         openings=[*_openings(block, look, look.header.format(header) + "\n"), ""],
         leads=[marks[part] for part in block.by_segment().get("change", ())],
-        cells=cells if further else None,
+        cells=cells if itemsets.columns else None,
         decimals=decimals,
     )
+
+
+def _widths(block: Block, utility: int, further: dict[str, pl.Series]) -> dict[str, int]:
+    widths = {
+        "#": len(f"{int(np.diff(block.starts).max()):,}"),
+        # What entered and what left may come in two blocks, which should line up.
+        "Utility": max(utility, len("00,000.00") * block.has_changes),
+        "Baskets": len(f"{int(block.itemsets.sets.counts.max(initial=0)):,}"),
+    }
+    for title, cells in further.items():
+        widths[title] = int(cells.str.len_chars().to_numpy().max(initial=0))
+    return {title: max(len(title), width) for title, width in widths.items()}
+
+
+def _name(labels: Mapping[str, str], look: Look, item: str) -> str:
+    label = labels.get(item, item)
+    return visible(label) + ("" if label == item else look.aside.format(f" ({visible(item)})"))
 
 
 def table_text(block: Block, look: Look = PLAIN) -> str:

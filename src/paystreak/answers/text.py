@@ -51,7 +51,7 @@ class Layout:
     leads: Sequence[str] = ()
     """By segment, for the LEAD field."""
     cells: Callable[[slice], pl.Series] | None = None
-    """The text of the CELLS field in some rows."""
+    """The text of some rows in the first CELLS field, then in the next."""
     decimals: int = 0
 
 

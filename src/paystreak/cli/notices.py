@@ -39,7 +39,7 @@ class _Progress(progress.Listener):
             if not self._said_compiling:
                 self._said_compiling = True
                 note(
-                    "Compiling for this machine. That takes up to a minute, and happens only once."
+                    "Compiling what this job needs. That takes up to a minute, the first time only."
                 )
 
     def searching(self, done: float) -> None:

@@ -54,7 +54,7 @@ class Sheet(Record):
 
     text: Vector[Byte]
     speller: Speller
-    cells: Texts  # By row of this sheet.
+    cells: Texts  # For each CELLS field in turn, by row of this sheet.
     prefix: Vector[Byte]  # The names along the speller's path.
     prefix_ends: Vector[int]
 
@@ -182,7 +182,7 @@ def print_rows(form: Form, sheet: Sheet, first: int, end: int, opened: int) -> i
             at = put_text(text, at, form.openings, opened)
             opened += 1
         look_ahead(spelling, row)
-        node, spelt = spelling.rows[row], False
+        node, spelt, cell = spelling.rows[row], False, row - first
         for field in range(len(form.kinds)):
             at = put_text(text, at, form.literals, field)
             kind, width = form.kinds[field], form.widths[field]
@@ -207,5 +207,6 @@ def print_rows(form: Form, sheet: Sheet, first: int, end: int, opened: int) -> i
             elif kind == LEAD:
                 at = put_text(text, at, form.leads, opened - 1)
             elif kind == CELLS:
-                at = put_text(text, at, sheet.cells, row - first)
+                at = put_text(text, at, sheet.cells, cell)
+                cell += end - first
     return at
