@@ -115,6 +115,7 @@ def test_the_demo_tells_its_story_and_its_commands_give_its_tables(paystreak):
         ("mine missing.csv", "missing.csv"),
         ("mine orders.csv --tpo 3", "--top"),
         ("mine orders.csv --top many", "--top"),
+        ("mine orders.csv --top 2.7", "--top must be a whole number"),
         ("mine orders.csv --top 0", "--top must be"),
         ("mine orders.csv --min-utility nan", "--min-utility"),
         ("mine orders.csv --min-utility 1 --min-share 0.1", "not both"),

@@ -7,6 +7,7 @@ import gc
 import os
 import signal
 import sys
+from pathlib import Path
 
 _INTERRUPTED = 130
 
@@ -17,6 +18,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
     # Leaving by an exception removes an unfinished output file.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115  It may have been closed.
     try:
         from paystreak.cli.app import run
 

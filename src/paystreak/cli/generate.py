@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
 from paystreak.answers.output import format_of, lent, output_file, refuse_unreadable
-from paystreak.cli.options import RESULTS, flags
+from paystreak.cli.options import RESULTS, flags, group
 from paystreak.orders.options import GenerateOptions
 
 OrderFormat = Literal["csv", "jsonl", "parquet", "spmf"]
@@ -14,7 +14,7 @@ OrderFormat = Literal["csv", "jsonl", "parquet", "spmf"]
 
 def generate(
     *,
-    shape: Annotated[GenerateOptions, flags(Group("Baskets", sort_key=0))] = GenerateOptions(),
+    shape: Annotated[GenerateOptions, flags(group("Baskets", 0))] = GenerateOptions(),
     format: Annotated[OrderFormat | None, Parameter(group=RESULTS)] = None,
     output: Annotated[Path | None, Parameter(group=RESULTS)] = None,
 ) -> None:

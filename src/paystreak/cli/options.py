@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from cyclopts import Group, Parameter
+from cyclopts import ArgumentCollection, Group, Parameter
 
 from paystreak.answers.output import Output
 from paystreak.options import settle
@@ -12,15 +12,28 @@ from paystreak.query import Method, Query
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
 
+
+def _refuse_rounding(arguments: ArgumentCollection) -> None:
+    """Cyclopts would take --top 2.7 for 3."""
+    for argument in arguments:
+        for token in argument.tokens if type(argument.value) is int else ():
+            if token.value.partition(".")[2].strip("0"):
+                raise ValueError(f"{argument.name} must be a whole number, not {token.value}")
+
+
+def group(title: str, place: float) -> Group:
+    return Group(title, sort_key=place, validator=_refuse_rounding)
+
+
 INPUT, QUESTION, WINDOW, RESULTS, READING, METHOD = (
-    Group(title, sort_key=place)
+    group(title, place)
     for place, title in enumerate(["Input", "Question", "Window", "Results", "Reading", "Method"])
 )
 
 
-def flags(group: Group) -> Any:
+def flags(home: Group) -> Any:
     """Makes a flag of each field of a dataclass."""
-    return Parameter(name="*", group=group)
+    return Parameter(name="*", group=home)
 
 
 @dataclass(frozen=True, kw_only=True)
