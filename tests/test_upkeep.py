@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import pytest
 
 import paystreak as ps
-from paystreak.engine import upkeep
 from paystreak.engine.fresh import Cost, FreshSearch
+from paystreak.engine.upkeep import driver
 from paystreak.tracking import economy, follower
 from paystreak.windows import log
 from tests import oracle
@@ -30,9 +30,9 @@ def searches(monkeypatch):
 @pytest.fixture
 def cramped(monkeypatch):
     """Every pause, replanting and move of the log that a long stream sees, within a short one."""
-    monkeypatch.setattr(upkeep, "SLICE", 50)
-    monkeypatch.setattr(upkeep, "MOST_JOURNAL", 30)
-    monkeypatch.setattr(upkeep, "SPARE_RANKS", 1)
+    monkeypatch.setattr(driver, "SLICE", 50)
+    monkeypatch.setattr(driver, "MOST_JOURNAL", 30)
+    monkeypatch.setattr(driver, "SPARE_RANKS", 1)
     monkeypatch.setattr(follower, "_STEPS_AT_ONCE", 7)
     monkeypatch.setattr(log, "_SPARE_BASKETS", 3)
 

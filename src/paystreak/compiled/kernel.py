@@ -1,7 +1,8 @@
 """The two decorators that compile code: `kernel` for what Python calls, `step` for the rest.
 
-Compiled code may call steps, and read constants, of its own folder and of this one only.
-Numba's cache watches one file per function; ours watches those two folders.
+Compiled code may call steps, and read constants, of its own folder, of the folders around that
+below the package's root, and of this one. Numba's cache watches one file a function; ours watches
+all of those. That takes private parts of Numba, so `pyproject.toml` names the version.
 """
 
 import hashlib
@@ -15,11 +16,13 @@ from typing import Any, TypeVar, cast
 from numba import config, types
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from paystreak import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_HERE = Path(__file__).parent
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -54,11 +57,14 @@ class _Step(_Dispatcher):
 class _FolderCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        folders = Path(inspect.getfile(function)).parent, Path(__file__).parent
+        own, *around = Path(inspect.getfile(function)).parents
+        folders = own, _HERE, *(folder for folder in around if _HERE.parent in folder.parents)
         self._cache_file._source_stamp = (*map(_digest, folders), config.BOUNDSCHECK)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
+        # Numba would first import all that it takes to compile: a quarter of a small job's time.
+        rtsys.initialize(target_context)
+        loaded = self._load_overload(sig, target_context)
         if loaded is None:
             progress.compiling()
         return loaded

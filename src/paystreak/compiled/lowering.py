@@ -5,6 +5,7 @@ field, and keeps fields in registers across loops. Under NUMBA_BOUNDSCHECK index
 """
 
 import operator
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,8 @@ _DATA, _SIZE, _ROOM, _OWNED = 0, 8, 16, 24
 class RecordType(types.Type):
     def __init__(self, name: str, fields: dict[str, tuple[int, Any]], size: int) -> None:
         self.fields, self.size = fields, size
-        super().__init__(name)
+        # Machine code is cached by the names of its types, so another layout needs another name.
+        super().__init__(f"{name}#{zlib.crc32(repr(fields).encode()):x}")
 
 
 class VectorType(types.Type):

@@ -7,11 +7,11 @@ import numpy as np
 from paystreak.answering import Answerer
 from paystreak.answers.itemsets import Catalog, Itemsets
 from paystreak.answers.reports import Changes
-from paystreak.engine.board import Chronicle
 from paystreak.engine.fresh import FreshSearch
 from paystreak.engine.limits import Rule
-from paystreak.engine.lookahead import MOST_BASKETS, Lookahead
-from paystreak.engine.upkeep import STEP, can_keep_up
+from paystreak.engine.upkeep.board import Chronicle
+from paystreak.engine.upkeep.driver import STEP, can_keep_up
+from paystreak.engine.upkeep.lookahead import MOST_BASKETS, Lookahead
 from paystreak.errors import LimitError
 from paystreak.money import MAX_UNITS
 from paystreak.query import Method, Query

@@ -6,11 +6,11 @@ import numpy as np
 
 from paystreak.answers.itemsets import Catalog, Itemsets
 from paystreak.answers.reports import Changes
-from paystreak.engine.board import Chronicle
 from paystreak.engine.limits import Rule
 from paystreak.engine.sets import NO_SETS, Sets
-from paystreak.engine.settling import DONE, PAUSED
-from paystreak.engine.upkeep import STEP, Upkeep
+from paystreak.engine.upkeep.board import Chronicle
+from paystreak.engine.upkeep.driver import STEP, Upkeep
+from paystreak.engine.upkeep.settling import DONE, PAUSED
 from paystreak.query import Method, Query
 from paystreak.tracking.economy import Economy
 from paystreak.windows.log import Log

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from paystreak.answers.itemsets import Catalog, Itemsets
 from paystreak.answers.reports import Changes, Segments
-from paystreak.engine.board import Chronicle
 from paystreak.engine.registry import compare
 from paystreak.engine.sets import Sets
+from paystreak.engine.upkeep.board import Chronicle
 
 
 class Difference:

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Int16, Int32, Record, Vector
-from paystreak.engine.board import ABSENT, Board, move, post
 from paystreak.engine.registry import register
 from paystreak.engine.state import Search
+from paystreak.engine.upkeep.board import ABSENT, Board, move, post
 
 NEVER = 2**40
 """As a count: further from any limit than a stream can move it."""

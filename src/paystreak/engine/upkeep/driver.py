@@ -7,17 +7,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from paystreak.baskets import starts_of
-from paystreak.engine import settling
-from paystreak.engine.board import Board, Chronicle, Journal, Names, Spelling, write_answer
 from paystreak.engine.filing import Filing, source_of
-from paystreak.engine.forest import Forest
 from paystreak.engine.fresh import SLICE, new_search
 from paystreak.engine.limits import NO_LIMIT, limits_of
 from paystreak.engine.registry import Registry
 from paystreak.engine.sets import Sets
-from paystreak.engine.settling import IDLE, Keeper, Roll, Step
-from paystreak.engine.sliding import FIRST_MARGIN, Slider
 from paystreak.engine.store import Clerk, Store
+from paystreak.engine.upkeep import settling
+from paystreak.engine.upkeep.board import Board, Chronicle, Journal, Names, Spelling, write_answer
+from paystreak.engine.upkeep.forest import Forest
+from paystreak.engine.upkeep.settling import IDLE, Keeper, Roll, Step
+from paystreak.engine.upkeep.sliding import FIRST_MARGIN, Slider
 from paystreak.query import Method, Query
 from paystreak.window import Window
 

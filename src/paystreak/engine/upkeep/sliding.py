@@ -5,8 +5,8 @@ from __future__ import annotations
 from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Record, Vector
 from paystreak.engine.expansion import lines_needed
-from paystreak.engine.forest import NEVER, NO_ENTRY, NOT_IN_BASKET, Forest, walk, watch
 from paystreak.engine.store import Clerk, file_lines, file_occurrences, holds_included
+from paystreak.engine.upkeep.forest import NEVER, NO_ENTRY, NOT_IN_BASKET, Forest, walk, watch
 
 UNRANKED = -2
 FIRST_MARGIN = 0.02

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.engine.board import balance, raise_calm, report
-from paystreak.engine.forest import NEVER, graft, may_hide, review_all
 from paystreak.engine.limits import NO_LIMIT
 from paystreak.engine.search import abandon, advance, open_class
-from paystreak.engine.sliding import Slider, arrive, enrol, know_codes, leave
 from paystreak.engine.store import DROPPED
+from paystreak.engine.upkeep.board import balance, raise_calm, report
+from paystreak.engine.upkeep.forest import NEVER, graft, may_hide, review_all
+from paystreak.engine.upkeep.sliding import Slider, arrive, enrol, know_codes, leave
 
 DONE, PAUSED, STALE, BEATEN = range(4)
 """STALE: the forest must be planted anew. BEATEN: a fresh search would do better."""

@@ -16,10 +16,10 @@ import numpy as np
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.compiled.threads import in_parallel
-from paystreak.engine.board import Chronicle
 from paystreak.engine.fresh import FreshSearch
 from paystreak.engine.sets import Node, Sets
-from paystreak.engine.settling import Step
+from paystreak.engine.upkeep.board import Chronicle
+from paystreak.engine.upkeep.settling import Step
 from paystreak.money import from_units
 from paystreak.query import Method, Query
 from paystreak.window import Lines, Window
