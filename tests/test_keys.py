@@ -1,6 +1,10 @@
+import threading
+
 import pytest
 
 import paystreak as ps
+from paystreak import progress
+from paystreak.keys import side_by_side
 from tests import oracle
 from tests.feeds import SCHEDULES, from_file, sales, written
 from tests.streams import random_question, seeded
@@ -34,3 +38,22 @@ def test_an_error_names_its_key(tmp_path):
     file = written(tmp_path / "sales.jsonl", messages)
     with pytest.raises(ps.LimitError, match="for 'y': "):
         ps.mine(file, by="store", min_utility=1, max_results=2, threads=2)
+
+
+def test_a_search_that_is_no_longer_wanted_stops():
+    began, ended = threading.Event(), threading.Event()
+
+    def endless():
+        try:
+            while True:
+                began.set()
+                progress.searching(0)
+        finally:
+            ended.set()
+        yield
+
+    results = side_by_side([iter([1]), endless()], threads=2)
+    assert next(results) == 1
+    began.wait()
+    results.close()
+    assert ended.wait(30)

@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from paystreak import progress
 from paystreak.baskets import Baskets
 from paystreak.errors import PaystreakError
 from paystreak.query import Method
@@ -83,12 +84,12 @@ class _Ahead(Generic[T]):
 
     def __init__(self, job: Iterator[T]) -> None:
         self._results: Queue[Any] = Queue(_AHEAD)
-        self._wanted = True
-        Thread(target=self._run, args=[job], daemon=True).start()
+        self._thread = Thread(target=self._run, args=[job], daemon=True)
+        self._thread.start()
 
     def _run(self, job: Iterator[T]) -> None:
         try:
-            while self._wanted:
+            while self._thread not in progress.abandoned:
                 self._results.put(next(job))
         except BaseException as end:
             self._results.put(end)
@@ -100,6 +101,6 @@ class _Ahead(Generic[T]):
             yield result
 
     def abandon(self) -> None:
-        self._wanted = False
+        progress.abandoned.add(self._thread)
         while not self._results.empty():
             self._results.get()

@@ -1,7 +1,9 @@
 """Word of long work, for whoever listens. The command line does; a library call only logs."""
 
 import logging
+import threading
 from typing import Any
+from weakref import WeakSet
 
 _log = logging.getLogger("paystreak")
 
@@ -21,6 +23,7 @@ class Listener:
 
 
 listener = Listener()
+abandoned: WeakSet[threading.Thread] = WeakSet()
 
 
 def compiling() -> None:
@@ -28,6 +31,9 @@ def compiling() -> None:
 
 
 def searching(done: float) -> None:
+    """Only the main thread gets Ctrl-C. A search in another ends here once it is `abandoned`."""
+    if done < 1 and threading.current_thread() in abandoned:
+        raise KeyboardInterrupt
     listener.searching(done)
 
 

@@ -253,3 +253,9 @@ def test_version_1_opens(state):
     before = piped(messages[:50], interrupt=True, lateness="2h", **options)
     assert len(ps.Miner.load(state, key="x")) > 0
     assert before + piped(messages, checkpoint=state, by="store") == whole
+
+
+def test_a_run_that_fails_at_its_start_leaves_no_output_and_no_checkpoint(state, tmp_path):
+    out = tmp_path / "out.csv"
+    assert watch(tmp_path / "missing.csv", "--checkpoint", state, "--output", out) == 2
+    assert not out.exists() and not state.exists()

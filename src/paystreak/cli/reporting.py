@@ -16,9 +16,12 @@ from paystreak.query import Query
 
 @contextmanager
 def reporting(
-    stream: BinaryIO, output: Output, query: Query, *, changes: bool, appending: bool = False
+    stream: BinaryIO, output: Output, query: Query | None, *, changes: bool, appending: bool = False
 ) -> Iterator[Callable[[Reports], None]]:
-    """Gives the function to call with each batch. The batch is flushed when that returns."""
+    """Gives the function to call with each batch. The batch is flushed when that returns.
+
+    With a `query`, it says what to try if no report held a set.
+    """
     if changes and output.measures:
         raise OptionError("--measures describes whole answers, so it cannot go with --changes")
     if stream.isatty() and not (output.format or output.output or changes):
@@ -40,5 +43,5 @@ def reporting(
             shows_progress = stream.seekable() and not stream.isatty()
             yield report
         sets = writer.sets
-    if sets == 0 and not appending:
+    if sets == 0 and query is not None:
         notices.hint_at_empty(query)

@@ -101,17 +101,19 @@ def _go_on(
         raise OptionError("a Parquet file cannot be added to as reports come: use jsonl or csv")
     with ExitStack() as opened:
         session = opened.enter_context(Session(sources, options, whole=not changes))
-        if path is None or format == "parquet" or not _is_plain_file(path):
+        grows = format != "parquet" and (saving or session.is_live)
+        if path is None or not grows or not _is_plain_file(path):
             stream, appending = opened.enter_context(output_file(path)), False
         else:
             style = [f"--format {format}", *["--changes"] * changes]
             style += [f"--measures {name}" for name in output.measures]
             stream, appending = session.open_output(path, " ".join(style))
+        asked = None if session.is_resumed else query
         report = opened.enter_context(
-            reporting(stream, output, session.query, changes=changes, appending=appending)
+            reporting(stream, output, asked, changes=changes, appending=appending)
         )
-        if not session.is_resumed:
-            notices.announce(query)
+        if asked is not None:
+            notices.announce(asked)
         if saving:
             opened.enter_context(_saving_first(session.interrupt))
         for reports in session.reports():

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from paystreak.baskets import Baskets, starts_of
+from paystreak.live.joining import trimmed
 from paystreak.money import PLACES
 
 
@@ -49,6 +50,7 @@ def digest_of(baskets: Baskets) -> bytes:
 
 def _prints(baskets: Baskets) -> np.ndarray:
     """A hash per basket, whatever its codes, its scale and the order of its lines."""
+    baskets = trimmed(baskets)
     names = pl.Series(list(baskets.names), dtype=pl.String).hash().to_numpy()
     millionths = baskets.values * 10 ** (PLACES - baskets.scale)
     lines = pl.DataFrame({"item": names[baskets.items], "value": millionths}).hash_rows()

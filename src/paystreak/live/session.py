@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict
+from functools import cached_property
 from math import inf
 from pathlib import Path
 from time import monotonic
@@ -83,6 +84,8 @@ class Session:
         """The file for the reports, and whether it already holds some."""
         if self._live.checkpoint and path.resolve() == self._live.checkpoint.resolve():
             raise OptionError("--output and --checkpoint must be different files")
+        if not path.exists():
+            self._opened.callback(lambda: self._running or path.unlink(missing_ok=True))
         stream = self._opened.enter_context(path.open("a+b"))
         self._outlet = Outlet(path, stream, style, self._outputs)
         return stream, self._outlet.kept > 0
@@ -95,19 +98,27 @@ class Session:
 
     def reports(self) -> Iterator[Reports]:
         """A checkpoint counts a report as delivered once the next has been asked for."""
-        source = open_source(
+        if self.is_live:
+            yield from self._follow(self._source)
+        else:
+            yield from self._go_through(self._source)
+        self._begin()
+        self._end(0)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether baskets are taken as they arrive. Standard input's first line tells."""
+        return isinstance(self._source, Source)
+
+    @cached_property
+    def _source(self) -> Any:
+        return open_source(
             self._orders,
             self._reading,
             self._live,
             need_time=self._goes_by_time or self._period != Period(),
             reach=self._holdback.reach,
         )
-        if isinstance(source, Source):
-            yield from self._follow(source)
-        else:
-            yield from self._go_through(source)
-        self._begin()
-        self._end(0)
 
     @property
     def _goes_by_time(self) -> bool:
