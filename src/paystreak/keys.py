@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from math import ceil
-from queue import Queue
+from queue import Empty, Queue
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
@@ -95,10 +95,15 @@ class _Ahead(Generic[T]):
             self._results.put(end)
 
     def __iter__(self) -> Iterator[T]:
-        while not isinstance(result := self._results.get(), StopIteration):
+        while not isinstance(result := self._next(), StopIteration):
             if isinstance(result, BaseException):
                 raise result
             yield result
+
+    def _next(self) -> Any:
+        while True:  # Once Polars is loaded, Ctrl-C does not end a wait that has no time limit.
+            with suppress(Empty):
+                return self._results.get(timeout=0.1)
 
     def abandon(self) -> None:
         progress.abandoned.add(self._thread)

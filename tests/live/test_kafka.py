@@ -135,3 +135,37 @@ def test_a_broker_that_does_not_answer_is_an_error(monkeypatch):
     with socket.socket() as deaf, pytest.raises(ps.InputError, match=r"sales at 127.*refused"):
         deaf.bind(("127.0.0.1", 0))
         read(f"kafka://127.0.0.1:{deaf.getsockname()[1]}/sales")
+
+
+def test_a_partition_that_appears_later_is_read_from_its_start(broker, monkeypatch):
+    from paystreak.live.kafka import Topic
+
+    topic = broker.topic(
+        [{"items": {"a": 1}}, {"items": {"b": 2}}], lambda m: 3 * ("b" in m["items"])
+    )
+    listed, hidden = Topic._listed, {3}
+    monkeypatch.setattr(Topic, "_listed", lambda *arguments: listed(*arguments) - hidden)
+    monkeypatch.setattr("paystreak.live.kafka._LOOK_EVERY", 0)
+    reports = ps.watch(topic, **EACH)
+    assert len(next(reports).itemsets) == 1
+    hidden.clear()
+    assert len(next(reports).itemsets) == 2
+    reports.close()
+
+
+def test_an_outage_is_told_and_waited_out(tmp_path, monkeypatch):
+    own, state, said = Broker(), tmp_path / "state", []
+
+    def hear(message):
+        said.append(message)
+        if message.startswith("Status") and any("Still trying" in line for line in said):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("paystreak.progress.warn", hear)
+    topic = own.topic([{"items": {"a": 1}}])
+    reports = ps.watch(topic, checkpoint=state, checkpoint_every="0s", status="0s", **EACH)
+    next(reports)
+    del own
+    with pytest.raises(KeyboardInterrupt):
+        next(reports)
+    assert len(ps.Miner.load(state)) == 1

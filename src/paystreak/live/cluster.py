@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import warnings
 from collections import deque
@@ -71,16 +72,26 @@ def connected(method: Method) -> Iterator[Cluster]:
             ) from None
 
 
-def local_cluster(workers: int) -> LocalCluster:
+@contextmanager
+def local_cluster(workers: int) -> Iterator[LocalCluster]:
     """Worker processes of one thread each, which listen on loopback only."""
-    return LocalCluster(
+    with LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # It serves a health page even so.
         silence_logs=logging.CRITICAL,
-    )
+    ) as cluster:
+        try:
+            yield cluster
+        except BaseException:  # A worker in mid-search would be waited for, for seconds.
+            cluster.sync(_kill, list(cluster.workers.values()))
+            raise
+
+
+async def _kill(nannies: list[Any]) -> None:
+    await asyncio.gather(*(nanny.close(timeout=0.2) for nanny in nannies), return_exceptions=True)
 
 
 def _client_of(address: Any) -> Client:
