@@ -85,7 +85,7 @@ class Session:
         if self._live.checkpoint and path.resolve() == self._live.checkpoint.resolve():
             raise OptionError("--output and --checkpoint must be different files")
         if not path.exists():
-            self._opened.callback(lambda: self._running or path.unlink(missing_ok=True))
+            self._opened.callback(lambda: None if self._running else path.unlink(missing_ok=True))
         stream = self._opened.enter_context(path.open("a+b"))
         self._outlet = Outlet(path, stream, style, self._outputs)
         return stream, self._outlet.kept > 0
