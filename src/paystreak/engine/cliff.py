@@ -6,6 +6,7 @@ from math import comb
 
 import numpy as np
 
+from paystreak.compiled.kernel import kernel
 from paystreak.engine.filing import codes_of
 from paystreak.engine.limits import NO_LIMIT, Limits
 from paystreak.errors import LimitError
@@ -80,12 +81,18 @@ def _suspects(window: Window, query: Query, threshold: int, min_lines: int) -> l
     """The longest few baskets that are worth the threshold by themselves."""
     starts, _, values = window.lines
     sizes = np.diff(starts)
-    if int(values.max(initial=0)) * int(sizes.max(initial=0)) < threshold:
-        return []
-    filled = np.flatnonzero(sizes)
-    worths = np.add.reduceat(np.maximum(values, 0), starts[filled])
-    rich = filled[(worths >= threshold) & (sizes[filled] >= min_lines)]
+    rich = np.flatnonzero(sizes >= min_lines)
+    rich = rich[_worths(starts, values, rich) >= threshold]
     return rich[np.argsort(-sizes[rich], kind="stable")[:_SUSPECTS]].tolist()
+
+
+@kernel
+def _worths(starts: np.ndarray, values: np.ndarray, baskets: np.ndarray) -> np.ndarray:
+    worths = np.zeros(len(baskets), np.int64)
+    for place, basket in enumerate(baskets):
+        for line in range(starts[basket], starts[basket + 1]):
+            worths[place] += max(values[line], 0)
+    return worths
 
 
 def _own_lines(window: Window, query: Query, basket: int) -> tuple[np.ndarray, np.ndarray]:

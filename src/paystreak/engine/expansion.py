@@ -6,7 +6,7 @@ from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Int32, Vector
 from paystreak.engine.best import gain_of, start_rest, sum_best
 from paystreak.engine.limits import NO_LIMIT
-from paystreak.engine.merging import key_of, merge_rows
+from paystreak.engine.merging import FEW, key_of, merge_rows
 from paystreak.engine.sorting import sort_by_key
 from paystreak.engine.state import ANY, Frame, Search
 
@@ -23,8 +23,8 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
     """
     store, at_root = search.store, len(search.frames) == 1
     items, values = (store.items, store.values) if at_root else (search.items, search.values)
-    touched = tally_items(search, items, values)
-    adopt_children(search, touched, forced)
+    kept = sift_items(search, tally_items(search, items, values))
+    adopt_children(search, kept, forced)
     frame.first = frame.next = frame.child_mark
     frame.end = len(search.children)
     if forced != ANY and frame.end > frame.first:
@@ -35,22 +35,27 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
             go_lone(search, frame)
         else:
             measure_children(search, frame)
-    for place in range(touched):
-        tally = search.tallies[search.touched[place]]
-        tally.bound = tally.key = tally.count = tally.slot = 0
+    for place in range(kept):
+        tally = search.tallies[search.kept[place]]
+        tally.key = tally.child = 0
 
 
 @step
 def tally_items(search: Search, items: Vector[Int32], values: Vector[int]) -> int:
-    """Bound, for each later item, every extension that holds it. Returns how many there are.
+    """Bound, for each later item, every extension that holds it. Lists them in `kept`.
 
     Such an extension is only in hits that hold the item, and earns at most the hit's bound in
     each. If the item is not among the values that make up that bound, it has to displace the
     weakest of them, which costs the difference. A hit counts 0 at least: the extension may miss it.
     """
     room = search.limits.max_size - len(search.frames)
-    tallies, touched = search.tallies, search.touched
-    found = work = 0
+    tallies, listed, work = search.tallies, 0, 0
+    siblings = len(search.children) - search.visited - 1
+    noting = len(search.frames) == 1 or siblings > FEW
+    if not noting:  # It is quicker to list a few items than to note which of them occur.
+        listed = siblings
+        for place in range(siblings):
+            search.kept[place] = search.visited + 1 + place
     for index in range(search.first_hit, search.end_hit):
         hit = search.hits[index]
         bound, count, start, end = hit.bound, hit.count, hit.start, hit.end
@@ -64,12 +69,34 @@ def tally_items(search: Search, items: Vector[Int32], values: Vector[int]) -> in
         all_count = weakest == 0 and not search.store.has_losses
         for line in range(start, end):
             tally = tallies[items[line]]
-            touched[found] = items[line]
-            found += tally.count == 0
+            if noting:
+                search.kept[listed] = items[line]
+                listed += tally.count == 0
             tally.count += count
             tally.bound += bound if all_count else max(bound - max(weakest - values[line], 0), 0)
     search.work += work + _NODE_WORK
-    return found
+    return listed
+
+
+@step
+def sift_items(search: Search, listed: int) -> int:
+    """Leave the promising items in `kept`, and clear the tallies. Returns how many are left.
+
+    This is `is_promising`, with no branch to mispredict.
+    """
+    threshold, min_count, kept = search.threshold, search.limits.min_count, 0
+    hidden, most_short = search.hidden, search.most_short
+    for place in range(listed):
+        item = search.kept[place]
+        bound, count = search.tallies[item].bound, search.tallies[item].count
+        search.tallies[item].bound = search.tallies[item].count = 0
+        is_poor, is_short = bound < threshold, count < min_count
+        hidden = max(hidden, bound * is_poor)
+        most_short = max(most_short, count if is_short > is_poor else most_short)
+        search.kept[kept], search.keys[kept] = item, bound + count
+        kept += not (is_poor | is_short)
+    search.hidden, search.most_short = hidden, most_short
+    return kept
 
 
 @step
@@ -90,27 +117,22 @@ def rank_of(search: Search, item: int) -> int:
 
 
 @step
-def adopt_children(search: Search, touched: int, forced: int) -> None:
+def adopt_children(search: Search, kept: int, forced: int) -> None:
     """Make a child for each promising item: the weakest first, and those that never gain last.
 
     A child's extensions hold only later children, so the weak ones are soon out of every bound.
     Of equal bounds the rarer goes first: a sale and its return merge once nothing sets them apart.
     """
-    kept = 0
-    for place in range(touched):
-        item = search.touched[place]
-        tally = search.tallies[item]
-        if is_promising(search, tally.bound, tally.count):
-            search.touched[place], search.touched[kept] = search.touched[kept], item
-            rank = rank_of(search, item)
-            key = tally.bound + tally.count + _LAST * (rank >= search.store.first_loser)
-            search.keys[kept] = -1 if rank == forced else key
-            kept += 1
-    sort_by_key(search.keys, search.touched, 0, kept)
+    if forced != ANY or search.store.has_losses:
+        for place in range(kept):
+            rank = rank_of(search, search.kept[place])
+            key = search.keys[place] + _LAST * (rank >= search.store.first_loser)
+            search.keys[place] = -1 if rank == forced else key
+    sort_by_key(search.keys, search.kept, 0, kept)
     for place in range(kept):
-        item = search.touched[place]
+        item = search.kept[place]
         tally, rank = search.tallies[item], rank_of(search, item)
-        tally.slot, tally.key = place + 1, key_of(place + 1, kept)
+        tally.child, tally.key = len(search.children), key_of(place, kept)
         child = search.children.push()
         child.utility = child.bound = child.count = child.end_hit = 0
         child.rank = rank

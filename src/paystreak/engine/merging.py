@@ -6,7 +6,7 @@ Merging is what makes dense data fast: deep in the search, thousands of baskets 
 from __future__ import annotations
 
 from paystreak.compiled.kernel import step
-from paystreak.compiled.machine import lowest_bit, scramble, without_lowest_bit
+from paystreak.compiled.machine import count_bits, lowest_bit, scramble, without_lowest_bit
 from paystreak.compiled.records import Int32, Vector
 from paystreak.engine.sorting import count_below
 from paystreak.engine.state import Hit, Row, Search
@@ -16,61 +16,58 @@ FEW = 62
 
 
 @step
-def key_of(slot: int, children: int) -> int:
+def key_of(place: int, children: int) -> int:
     """A row's key is the XOR of its children's."""
-    return 1 << slot if children <= FEW else scramble(scramble(slot))
+    return 1 << place if children <= FEW else scramble(scramble(place + 1))
 
 
 @step
 def merge_rows(search: Search, items: Vector[Int32], values: Vector[int], first_child: int) -> None:
     """Make the rows of the hits at hand. Each child's `end_hit` counts the rows that hold it."""
-    children = len(search.children) - first_child
-    hits = search.end_hit - search.first_hit
+    children, hits = len(search.children) - first_child, search.end_hit - search.first_hit
     mask = clear_buckets(search, min(hits, 1 << min(children, 32)))
     search.rows.resize(0)
-    search.slots.pad(children + 1)
-    slots, stamp = search.slots, search.stamp - search.first_hit + 1
-    search.stamp += hits
+    search.by_child.pad(len(search.children))
+    by_bits = children <= FEW
     for index in range(search.first_hit, search.end_hit):
         hit = search.hits[index]
-        key = size = 0
-        for line in range(hit.start, hit.end):
-            tally = search.tallies[items[line]]
-            slots[tally.slot].value, slots[tally.slot].hit = values[line], stamp + index
-            key ^= tally.key
-            size += tally.slot > 0
+        if by_bits:
+            key = gather(search, hit, items, values)
+            size = count_bits(key)
+        else:
+            key, size = gather_sorted(search, hit, items, values)
         if size == 0:
             continue
         bucket = scramble(key) >> 16 & mask
         while search.buckets[bucket] != 0:
             row = search.rows[search.buckets[bucket] - 1]
-            if row.key == key and (
-                children <= FEW or is_same(search, row, stamp + index, size, first_child)
-            ):
+            if row.key == key and (by_bits or is_gathered(search, row, size)):
                 row.prefix += hit.prefix
                 row.count += hit.count
                 for line in range(row.start, row.end):
-                    search.values[line] += slots[search.items[line] - first_child + 1].value
+                    search.values[line] += search.by_child[search.items[line]]
                 break
             bucket = bucket + 1 & mask
         else:
             row = search.rows.push()
             search.buckets[bucket] = len(search.rows)
             row.prefix, row.count, row.key = hit.prefix, hit.count, key
-            row.start, row.end = len(search.items), len(search.items) + size
-            search.items.resize(row.end)
-            search.values.resize(row.end)
-            if children <= FEW:
-                write_by_bits(search, row, first_child)
-            else:
-                write_by_sorting(search, row, hit, items, first_child)
+            start = row.start = len(search.items)
+            row.end = start + size
+            search.items.resize(start + size)
+            search.values.resize(start + size)
+            for line in range(start, start + size):
+                child = first_child + lowest_bit(key) if by_bits else search.sorted[line - start]
+                key = without_lowest_bit(key)
+                search.items[line], search.values[line] = child, search.by_child[child]
+                search.children[child].end_hit += 1
 
 
 @step
 def clear_buckets(search: Search, rows: int) -> int:
     """Empty a hash table for this many rows. Returns its size less one."""
-    size = 16
-    while size < 4 * rows:
+    size = 32
+    while size < 6 * rows:
         size *= 2
     search.buckets.resize(0)
     search.buckets.pad(size)
@@ -78,40 +75,41 @@ def clear_buckets(search: Search, rows: int) -> int:
 
 
 @step
-def is_same(search: Search, row: Row, hit: int, size: int, first_child: int) -> bool:
-    """Whether a row has just the children that the hit put in the slots."""
-    same = row.end - row.start == size
-    for line in range(row.start, row.end):
-        same &= search.slots[search.items[line] - first_child + 1].hit == hit
-    return same
-
-
-@step
-def write_line(search: Search, line: int, slot: int, first_child: int) -> None:
-    search.items[line], search.values[line] = first_child + slot - 1, search.slots[slot].value
-    search.children[first_child + slot - 1].end_hit += 1
-
-
-@step
-def write_by_bits(search: Search, row: Row, first_child: int) -> None:
-    bits = row.key
-    for line in range(row.start, row.end):
-        write_line(search, line, lowest_bit(bits), first_child)
-        bits = without_lowest_bit(bits)
-
-
-@step
-def write_by_sorting(
-    search: Search, row: Row, hit: Hit, items: Vector[Int32], first_child: int
-) -> None:
-    own, size = search.row_slots, 0
-    own.resize(row.end - row.start + 1)
+def gather(search: Search, hit: Hit, items: Vector[Int32], values: Vector[int]) -> int:
+    """Put a hit's values in `by_child`. Returns its key."""
+    key = 0
     for line in range(hit.start, hit.end):
-        own[size] = search.tallies[items[line]].slot
-        size += own[size] > 0
-    in_order = True
-    for place in range(1, size):
+        tally = search.tallies[items[line]]
+        search.by_child[tally.child] = values[line]
+        key ^= tally.key
+    return key
+
+
+@step
+def gather_sorted(
+    search: Search, hit: Hit, items: Vector[Int32], values: Vector[int]
+) -> tuple[int, int]:
+    """As `gather`, and list the hit's children in `sorted`. Returns its key and their number."""
+    own, size, key = search.unsorted, 0, 0
+    own.resize(hit.end - hit.start)
+    for line in range(hit.start, hit.end):
+        tally = search.tallies[items[line]]
+        search.by_child[tally.child], own[size] = values[line], tally.child
+        key ^= tally.key
+        size += tally.child != 0
+    search.sorted.resize(size)
+    in_order = size > FEW  # Worth a look only where sorting is dear.
+    for place in range(1, size if in_order else 0):
         in_order &= own[place - 1] < own[place]
     for place in range(size):
-        line = row.start + (place if in_order else count_below(own, size, own[place]))
-        write_line(search, line, own[place], first_child)
+        search.sorted[place if in_order else count_below(own, size, own[place])] = own[place]
+    return key, size
+
+
+@step
+def is_gathered(search: Search, row: Row, size: int) -> bool:
+    """Whether a row has just the children in `sorted`."""
+    same = row.end - row.start == size
+    for place in range(size if same else 0):
+        same &= search.items[row.start + place] == search.sorted[place]
+    return same

@@ -36,8 +36,8 @@ def open_class(search: Search, rank: int, helping: bool) -> None:
     if not is_promising(search, reach, end - first):
         return
     search.tallies.pad(len(store.code_of))
-    search.touched.pad(len(store.code_of) + 1)
-    search.keys.pad(len(store.code_of))
+    search.kept.pad(len(store.code_of) + 1)
+    search.keys.pad(len(store.code_of) + 1)
     search.children.resize(0)
     search.hits.resize(0)
     child = search.children.push()
@@ -117,7 +117,7 @@ def visit(search: Search, index: int) -> None:
     spare = max(child.utility, child.bound) < search.goal
     record(search, child.rank, child.utility, child.count, wanted)
     if deeper:
-        search.first_hit, search.end_hit = child.first_hit, child.end_hit
+        search.visited, search.first_hit, search.end_hit = index, child.first_hit, child.end_hit
         # Included items have the first ranks, and are taken before any other.
         forced = size if size < search.limits.included else forced
         frame = push_frame(search)

@@ -43,14 +43,7 @@ class Tally(Record):
     bound: int
     key: int  # Its part in a row's key, or 0 if it was dropped.
     count: Int32
-    slot: Int32  # Its place among the children, from 1, or 0 if it was dropped.
-
-
-class Slot(Record):
-    """A child's value in the last hit that held it."""
-
-    value: int
-    hit: int
+    child: Int32  # 0 if it was dropped: the class's own item, which is past caring.
 
 
 class Child(Record):
@@ -98,16 +91,17 @@ class Search(Record):
     values: Vector[int]
     claims: Vector[int]  # By rank, shared: the class's children that threads have taken.
 
-    first_hit: int  # The hits at hand: those of the set that is being expanded.
+    visited: int  # The child that is being expanded.
+    first_hit: int  # Its hits, which are the hits at hand.
     end_hit: int
     rows: Vector[Row]
     buckets: Vector[Int32]
     tallies: Vector[Tally]  # All zero between expansions.
-    touched: Vector[Int32]
+    kept: Vector[Int32]
     keys: Vector[int]
-    slots: Vector[Slot]
-    stamp: int  # Counts all hits ever merged, so that each has a number of its own.
-    row_slots: Vector[Int32]
+    by_child: Vector[int]
+    unsorted: Vector[Int32]
+    sorted: Vector[Int32]
     best: Vector[int]
 
     nodes: Vector[Node]  # What was found, each node before its descendants.
