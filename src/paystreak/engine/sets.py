@@ -25,6 +25,11 @@ class Node(Record):
 NODE = np.dtype(Node)
 
 
+def joined(records: list[np.ndarray]) -> np.ndarray:
+    """Arrays of one record, end to end. As bytes, since NumPy would copy field by field."""
+    return np.concatenate([part.view(np.uint8) for part in records]).view(records[0].dtype)
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Sets:
     """Some of a tree's nodes, in the order of `rows`. Many `Sets` may share one tree."""
@@ -55,8 +60,7 @@ class Sets:
         """The sets of all the parts, one part after another."""
         offsets = starts_of(np.array([len(part.nodes) for part in parts]))
         rows = [part.rows + offset for part, offset in zip(parts, offsets, strict=False)]
-        nodes = np.concatenate([part.nodes for part in parts], dtype=NODE)
-        return Sets(nodes, np.concatenate(rows))
+        return Sets(joined([part.nodes for part in parts]), np.concatenate(rows))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -15,7 +15,7 @@ _ORDER_LIFE = 40
 # Measured on dense data, where the choice matters: upkeep searches everything about this many
 # times while the window turns over once, and a look ahead costs about this many fresh searches.
 _SEARCHES_A_WINDOW = 90
-_SEARCHES_A_LOOK = 3
+_SEARCHES_A_LOOK = 4
 _WORK_A_TOUCH = 16
 
 

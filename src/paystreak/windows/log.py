@@ -81,7 +81,7 @@ class Log:
         starts, items, stored = self.lines
         rows = slice(self.end - self.offset, self.end - self.offset + len(baskets))
         own = slice(self._size, self._size + len(values))
-        items[own], stored[own] = self._recoded(baskets), values
+        items[own], stored[own] = self.vocabulary.recode(baskets), values
         starts[1:][rows] = baskets.starts[1:] + self._size
         for column in _COLUMNS:
             if (given := getattr(baskets, column)) is not None:
@@ -122,16 +122,6 @@ class Log:
 
     def _view(self, first_row: int, end_row: int) -> Baskets:
         return Baskets(*self.lines, self.scale, self.vocabulary.names)[first_row:end_row]
-
-    def _recoded(self, baskets: Baskets) -> np.ndarray:
-        present = np.zeros(len(baskets.names), bool)
-        present[baskets.items] = True
-        used = np.flatnonzero(present)
-        names = [baskets.names[code] for code in used.tolist()]
-        ours = np.empty(len(present), np.int32)
-        ours[used] = list(map(self.vocabulary.code, names))
-        self.vocabulary.label(names, baskets.labels)
-        return ours[baskets.items]
 
     def _column(self, name: str) -> np.ndarray:
         if name not in self._columns:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
+
+from paystreak.baskets import Baskets
+
+_UNKNOWN = -1
 
 
 class Vocabulary:
@@ -17,6 +21,8 @@ class Vocabulary:
         self.newcomers: list[int] = []
         """The codes given out since the last `keep_only`."""
         self._free: list[int] = []
+        self._theirs: Sequence[str] = ()
+        self._ours = np.zeros(0, np.int32)
 
     def code(self, name: str) -> int:
         """An item's code, which is new if it had none."""
@@ -32,21 +38,30 @@ class Vocabulary:
             self.newcomers.append(code)
         return code
 
-    def label(self, names: list[str], labels: Mapping[str, str]) -> None:
-        """Take over the labels of those of the items that have none yet."""
-        if labels:
-            known = self.labels
-            known |= {name: labels[name] for name in names if name not in known and name in labels}
+    def recode(self, baskets: Baskets) -> np.ndarray:
+        """Our code for each of their lines. Slices of the same baskets look each name up once."""
+        if self._theirs is not baskets.names:
+            self._theirs, self._ours = baskets.names, np.zeros(0, np.int32)
+        if len(self._ours) < len(baskets.names):
+            self._ours = np.full(len(baskets.names), _UNKNOWN, np.int32)
+        new = np.unique(baskets.items[self._ours[baskets.items] == _UNKNOWN])
+        names = [baskets.names[code] for code in new.tolist()]
+        self._ours[new] = list(map(self.code, names))
+        if baskets.labels:
+            labelled = (name for name in names if name not in self.labels and name in baskets.labels)
+            self.labels |= {name: baskets.labels[name] for name in labelled}
+        return self._ours[baskets.items]
 
     def keep_only(self, *in_use: np.ndarray) -> None:
-        """Forget every item whose code is in none of the arrays."""
+        """Forget the items whose codes are in none of the arrays, once they are many."""
         idle = np.ones(len(self.names), bool)
         for codes in (*in_use, np.array(self._free, np.int64)):
             idle[codes] = False
         self.newcomers = []
-        if not idle.any():
+        if 2 * np.count_nonzero(idle) <= len(self.codes):
             return
         self.names, self.labels = self.names.copy(), self.labels.copy()
+        self._ours[np.append(idle, False)[self._ours]] = _UNKNOWN
         for code in np.flatnonzero(idle).tolist():
             del self.codes[self.names[code]]
             self.labels.pop(self.names[code], None)

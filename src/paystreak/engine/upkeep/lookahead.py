@@ -13,22 +13,24 @@ from itertools import pairwise
 
 import numpy as np
 
+from paystreak.baskets import starts_of
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.compiled.threads import in_parallel
 from paystreak.engine.fresh import FreshSearch
-from paystreak.engine.sets import Node, Sets
+from paystreak.engine.sets import Node, Sets, joined
 from paystreak.engine.upkeep.board import Chronicle
 from paystreak.engine.upkeep.settling import Step
 from paystreak.money import from_units
 from paystreak.query import Method, Query
 from paystreak.window import Lines, Window
 
-MOST_BASKETS = 64
+MOST_BASKETS = 160
 """That may arrive, and that may leave, in one look ahead."""
 
 _ABSENT = -(2**62)
 _MOST_SETS = 1 << 22
+_STRIDE = 16
 
 
 class Crossing(Record):
@@ -41,6 +43,15 @@ class Crossing(Record):
     enters: bool
 
 
+class Stride(Record):
+    """The range of the limits over some steps, from every `_STRIDE`th on."""
+
+    least_threshold: int
+    most_threshold: int
+    least_max_count: int
+    most_max_count: int
+
+
 class Courses(Record):
     """One thread's nodes first:end. A *lane* is a basket that leaves or, after those, arrives."""
 
@@ -48,6 +59,7 @@ class Courses(Record):
     first: int
     end: int
     steps: Vector[Step]  # A window holds the lanes first:end, and all baskets that are no lane.
+    strides: Vector[Stride]
     min_count: int
     lanes: int
     slot_of: Vector[Int32]  # By code.
@@ -55,8 +67,6 @@ class Courses(Record):
     item_losses: Vector[int]  # The same for losses, and empty if there is none.
     gains: Vector[int]  # By size and lane, for the sets on the path.
     losses: Vector[int]
-    utilities: Vector[int]  # Running sums over the lanes.
-    counts: Vector[int]
     crossings: Vector[Crossing]
 
 
@@ -64,8 +74,6 @@ class Courses(Record):
 def trace(courses: Courses) -> None:
     """Note every crossing, and leave each node as it stands in the last window."""
     lanes = courses.lanes
-    courses.utilities.pad(lanes + 1)
-    courses.counts.pad(lanes + 1)
     for index in range(courses.first, courses.end):
         node = courses.nodes[index]
         courses.gains.pad((node.size + 1) * lanes)
@@ -83,32 +91,97 @@ def trace(courses: Courses) -> None:
 
 
 @step
-def follow_set(courses: Courses, index: int, own: int) -> None:
-    node, utilities, counts = courses.nodes[index], courses.utilities, courses.counts
-    utility = count = gains = 0
-    for lane in range(courses.lanes):
-        gain = courses.gains[own + lane]
-        held = ~(gain >> 63)
-        gains += gain & held
-        utility += gain + courses.losses[own + lane] & held
+def sum_lanes(courses: Courses, first: int, end: int) -> tuple[int, int, int]:
+    """A set's gains, losses and count over some places of `gains`."""
+    gains = losses = count = 0
+    for place in range(first, end):
+        held = ~(courses.gains[place] >> 63)
+        gains += courses.gains[place] & held
         count -= held
-        utilities[lane + 1], counts[lane + 1] = utility, count
-    steady_utility, steady_count = node.utility - gains, node.count - count
-    was_in = False
-    for number in range(len(courses.steps)):
-        window = courses.steps[number]
-        before_utility, before_count = utility, count
-        utility = steady_utility + utilities[window.end] - utilities[window.first]
-        count = steady_count + counts[window.end] - counts[window.first]
-        is_in = (utility >= window.threshold) & (count >= courses.min_count)
-        is_in &= count <= window.max_count
-        if is_in != was_in and number > 0:
+    for place in range(first, end if len(courses.item_losses) > 0 else first):
+        losses += courses.losses[place] & ~(courses.gains[place] >> 63)
+    return gains, losses, count
+
+
+@step
+def qualifies(courses: Courses, window: Step, utility: int, count: int) -> bool:
+    return (utility >= window.threshold) & (count >= courses.min_count) & (count <= window.max_count)
+
+
+@step
+def follow_set(courses: Courses, index: int, own: int) -> None:
+    """Go a stride at a time, and step by step only where the set comes near a limit."""
+    node, steps = courses.nodes[index], courses.steps
+    to_come = sum_lanes(courses, own + steps[0].end, own + courses.lanes)
+    node.utility += sum_lanes(courses, own, own + steps[0].end)[1] - to_come[0]
+    node.count -= to_come[2]
+    node.wanted = qualifies(courses, steps[0], node.utility, node.count)
+    for number in range(len(courses.strides)):
+        first, limits = number * _STRIDE, courses.strides[number]
+        last = min(first + _STRIDE, len(steps) - 1)
+        out_gain, out_loss, left = sum_lanes(courses, own + steps[first].first, own + steps[last].first)
+        in_gain, in_loss, came = sum_lanes(courses, own + steps[first].end, own + steps[last].end)
+        if node.wanted:
+            steady = node.utility - out_gain + in_loss >= limits.most_threshold
+            steady &= node.count - left >= courses.min_count
+            steady &= node.count + came <= limits.least_max_count
+        else:
+            steady = node.utility + in_gain - out_loss < limits.least_threshold
+            steady |= node.count + came < courses.min_count
+            steady |= node.count - left > limits.most_max_count
+        if steady:
+            node.utility += in_gain + in_loss - out_gain - out_loss
+            node.count += came - left
+        else:
+            take_steps(courses, index, own, first, last)
+
+
+@step
+def take_steps(courses: Courses, index: int, own: int, first: int, last: int) -> None:
+    node, gains, losses = courses.nodes[index], courses.gains, courses.losses
+    utility, count, was_in = node.utility, node.count, node.wanted
+    leaving, coming = own + courses.steps[first].first, own + courses.steps[first].end
+    for number in range(first + 1, last + 1):
+        window, before_utility, before_count = courses.steps[number], utility, count
+        while leaving < own + window.first:
+            held = ~(gains[leaving] >> 63)
+            utility, count = utility - (gains[leaving] + losses[leaving] & held), count + held
+            leaving += 1
+        while coming < own + window.end:
+            held = ~(gains[coming] >> 63)
+            utility, count = utility + (gains[coming] + losses[coming] & held), count - held
+            coming += 1
+        if qualifies(courses, window, utility, count) != was_in:
+            was_in = not was_in
             crossing = courses.crossings.push()
-            crossing.node, crossing.step, crossing.enters = index, number, is_in
-            crossing.utility = utility if is_in else before_utility
-            crossing.count = count if is_in else before_count
-        was_in = is_in
+            crossing.node, crossing.step, crossing.enters = index, number, was_in
+            crossing.utility = utility if was_in else before_utility
+            crossing.count = count if was_in else before_count
     node.utility, node.count, node.wanted = utility, count, was_in
+
+
+class Leaves(Record):
+    crossings: Vector[Crossing]
+    tree: Vector[Node]
+    nodes: Vector[Node]
+    cursors: Vector[int]  # By step, first for the sets that leave and then for those that enter.
+    steps: int
+
+
+@kernel
+def add_leaves(leaves: Leaves) -> None:
+    """Copy the tree, and give each crossing a leaf of its own after it, beside the set's node."""
+    for index in range(len(leaves.tree)):
+        leaves.nodes[index] = leaves.tree[index]
+    for index in range(len(leaves.crossings)):
+        crossing = leaves.crossings[index]
+        slot = crossing.step + leaves.steps * crossing.enters
+        row = leaves.cursors[slot]
+        leaves.cursors[slot] += 1
+        leaves.nodes[row] = leaves.tree[crossing.node]
+        leaf = leaves.nodes[row]
+        leaf.utility, leaf.count = crossing.utility, crossing.count
+        leaf.back += row - crossing.node
 
 
 class Lookahead:
@@ -133,15 +206,15 @@ class Lookahead:
         steps = steps.copy()
         steps["end"] += len(self._lanes) - union.end
         steps["first"] -= union.first
-        shared = {"steps": steps, "lanes": len(self._lanes), "min_count": query.min_count or 1}
+        shared = {"lanes": len(self._lanes), "min_count": query.min_count or 1, **tables}
         parts = [
-            Courses(nodes=nodes, first=first, end=end, **shared, **tables)
+            Courses(nodes=nodes, first=first, end=end, steps=steps, strides=_strides(steps), **shared)
             for first, end in pairwise(_whole_classes(nodes, method.thread_count))
         ]
         in_parallel(trace, parts)
         self.last = Sets.of_tree(nodes)
         """The answer at the last step."""
-        crossings = np.concatenate([part.crossings.view() for part in parts])
+        crossings = joined([part.crossings.view() for part in parts])
         self.chronicle = _chronicle(nodes, crossings, len(steps))
 
     def _tabulate(self, codes: int) -> dict[str, np.ndarray]:
@@ -169,17 +242,21 @@ def _whole_classes(nodes: np.ndarray, parts: int) -> list[int]:
     return roots[np.abs(roots[:, None] - even).argmin(axis=0)].tolist()
 
 
-def _chronicle(nodes: np.ndarray, crossings: np.ndarray, steps: int) -> Chronicle:
-    """Each crossing becomes a leaf of its own, beside the set's node."""
-    crossings = crossings[np.argsort(crossings["step"].astype(np.int16), kind="stable")]
-    leaves, rows = nodes[crossings["node"]], len(nodes) + np.arange(len(crossings))
-    leaves["back"] += rows - crossings["node"]
-    leaves["utility"], leaves["count"] = crossings["utility"], crossings["count"]
-    enters, numbers = crossings["enters"], np.arange(1, steps + 1)
-    return Chronicle(
-        np.concatenate([nodes, leaves], dtype=nodes.dtype),
-        rows[enters],
-        rows[~enters],
-        crossings["step"][enters].searchsorted(numbers),
-        crossings["step"][~enters].searchsorted(numbers),
-    )
+def _strides(steps: np.ndarray) -> np.ndarray:
+    edges = np.arange(1, len(steps), _STRIDE)
+    ranges = [
+        extreme.reduceat(steps[limit], edges)
+        for limit in ("threshold", "max_count")
+        for extreme in (np.minimum, np.maximum)
+    ]
+    return np.stack(ranges, axis=1).view(np.dtype(Stride)).ravel()
+
+
+def _chronicle(tree: np.ndarray, crossings: np.ndarray, steps: int) -> Chronicle:
+    slots = crossings["step"] + steps * crossings["enters"]
+    starts = starts_of(np.bincount(slots, minlength=2 * steps))
+    nodes = np.empty(len(tree) + len(crossings), tree.dtype)
+    cursors = starts + len(tree)
+    add_leaves(Leaves(crossings=crossings, tree=tree, nodes=nodes, cursors=cursors, steps=steps))
+    left, entered = np.split(np.arange(len(tree), len(nodes)), [starts[steps]])
+    return Chronicle(nodes, entered, left, starts[steps + 1 :] - len(left), starts[1 : steps + 1])

@@ -16,7 +16,7 @@ DONE, PAUSED, STALE, BEATEN = range(4)
 
 IDLE = -1
 _LOOK_EVERY = 20_000
-_WIDEST, _NARROWEST = 0.6, 0.002
+_WIDEST, _NARROWEST = 0.75, 0.002
 _MOST_LOWERINGS = 6
 
 
@@ -238,7 +238,7 @@ def finish_repair(keeper: Keeper, until: int) -> int:
     if spare > 2 * needed:
         own.margin *= 0.75
     elif 2 * spare < needed:
-        own.margin = min(max(own.margin * (1.25 if 8 * spare > needed else 2), _NARROWEST), _WIDEST)
+        own.margin = min(max(own.margin * (1.25 if 8 * spare > needed else 4), _NARROWEST), _WIDEST)
     graft(forest, keeper.repairing)
     keeper.repairing = IDLE
     return BEATEN if forest.live_twigs > keeper.most_twigs else DONE

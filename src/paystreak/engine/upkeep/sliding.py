@@ -9,7 +9,7 @@ from paystreak.engine.store import Clerk, file_lines, file_occurrences, holds_in
 from paystreak.engine.upkeep.forest import NEVER, NO_ENTRY, NOT_IN_BASKET, Forest, walk, watch
 
 UNRANKED = -2
-FIRST_MARGIN = 0.02
+FIRST_MARGIN = 0.04
 
 
 class Slider(Record):
