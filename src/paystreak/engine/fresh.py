@@ -46,6 +46,7 @@ class FreshSearch:
         self._query, self._method, self._part = query, method, part
         self.cost = Cost(0, 0, 0)
         """Of the last answer."""
+        self._last_goal = 0
 
     def slide(self, window: Window) -> None:
         self._window = window
@@ -58,14 +59,33 @@ class FreshSearch:
         if len(filing.included) < limits.included:
             return NO_SETS
         refuse_certain_excess(window, query, limits, method.max_results)
+        self.cost = Cost(0, 0, method.thread_count)
+        # The last window's answer is a guess at this one's. A guess that is too high shows.
+        least, guess = limits.threshold, self._last_goal - self._last_goal // 16
+        for threshold in [guess, least] if guess > least else [least]:
+            limits.threshold = threshold
+            sets = self._search(filing, cover)
+            if len(sets) >= limits.top:
+                break
+        if 0 < limits.top <= len(sets):
+            self._last_goal = int(np.partition(sets.utilities, -limits.top)[-limits.top])
+        else:
+            self._last_goal = 0
+        return sets
+
+    def _search(self, filing: Filing, cover: dict[str, np.ndarray]) -> Sets:
+        limits, method = filing.limits, self._method
         code_of = filing.ranked(limits.threshold, limits.min_count)
         classes = np.arange(1 if limits.included else len(code_of))
         if limits.top:  # The last classes are small and rich, and so raise the threshold cheaply.
             classes = classes[::-1]
         crew = _Crew(filing.store(code_of), limits, cover, classes[self._part], method)
         if not crew.search():
-            raise too_many_results(window, query, limits, method.max_results, crew.found)
-        self.cost = Cost(filing.work, sum(crew.works), method.thread_count)
+            raise too_many_results(
+                self._window, self._query, limits, method.max_results, crew.found
+            )
+        filed, searched, threads = self.cost
+        self.cost = Cost(filed + filing.work, searched + sum(crew.works), threads)
         return crew.sets()
 
 

@@ -129,7 +129,9 @@ class Follower:
     def _look_ahead(self, steps: np.ndarray) -> Chronicle | None:
         first, end = int(steps["first"][0]), int(steps["end"][0])
         moved = np.maximum(steps["first"] - first, steps["end"] - end)
-        steps = steps[(moved <= min(MOST_BASKETS, max((end - first) // 12, 8))) & (steps["first"] < end)]
+        steps = steps[
+            (moved <= min(MOST_BASKETS, max((end - first) // 12, 8))) & (steps["first"] < end)
+        ]
         if self._query.top or not self._economy.favours_lookahead(len(steps) - 1, end - first):
             return None
         union = self.log.window(first, int(steps["end"][-1]))

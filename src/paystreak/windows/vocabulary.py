@@ -48,7 +48,9 @@ class Vocabulary:
         names = [baskets.names[code] for code in new.tolist()]
         self._ours[new] = list(map(self.code, names))
         if baskets.labels:
-            labelled = (name for name in names if name not in self.labels and name in baskets.labels)
+            labelled = (
+                name for name in names if name not in self.labels and name in baskets.labels
+            )
             self.labels |= {name: baskets.labels[name] for name in labelled}
         return self._ours[baskets.items]
 

@@ -61,11 +61,11 @@ class Forest(Record):
 
 
 @step
-def walk(forest: Forest, rank: int, sign: int) -> None:
-    """Add the basket at hand to the sets of a class that it holds, or take it away."""
+def walk(forest: Forest, rank: int, sign: int) -> int:
+    """Add the basket at hand to a class's sets that it holds, or take it away. Returns how many."""
     twigs = forest.twigs
     index = forest.classes[rank].root
-    end, work = index + twigs[index].span, 0
+    end, work, held = index + twigs[index].span, 0, 0
     while index < end:
         twig = twigs[index]
         value = forest.values[twig.item]
@@ -76,10 +76,12 @@ def walk(forest: Forest, rank: int, sign: int) -> None:
         utility = forest.prefixes[twig.size] = forest.prefixes[twig.size - 1] + value
         twig.utility += sign * utility
         twig.count += sign
+        held += 1
         if twig.entry != NO_ENTRY or twig.utility >= forest.alarm:
             review(forest, index)
         index += 1
     forest.search.work += 2 * work
+    return held
 
 
 @step

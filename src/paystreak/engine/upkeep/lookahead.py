@@ -105,7 +105,9 @@ def sum_lanes(courses: Courses, first: int, end: int) -> tuple[int, int, int]:
 
 @step
 def qualifies(courses: Courses, window: Step, utility: int, count: int) -> bool:
-    return (utility >= window.threshold) & (count >= courses.min_count) & (count <= window.max_count)
+    return (
+        (utility >= window.threshold) & (count >= courses.min_count) & (count <= window.max_count)
+    )
 
 
 @step
@@ -119,7 +121,9 @@ def follow_set(courses: Courses, index: int, own: int) -> None:
     for number in range(len(courses.strides)):
         first, limits = number * _STRIDE, courses.strides[number]
         last = min(first + _STRIDE, len(steps) - 1)
-        out_gain, out_loss, left = sum_lanes(courses, own + steps[first].first, own + steps[last].first)
+        out_gain, out_loss, left = sum_lanes(
+            courses, own + steps[first].first, own + steps[last].first
+        )
         in_gain, in_loss, came = sum_lanes(courses, own + steps[first].end, own + steps[last].end)
         if node.wanted:
             steady = node.utility - out_gain + in_loss >= limits.most_threshold
@@ -208,7 +212,9 @@ class Lookahead:
         steps["first"] -= union.first
         shared = {"lanes": len(self._lanes), "min_count": query.min_count or 1, **tables}
         parts = [
-            Courses(nodes=nodes, first=first, end=end, steps=steps, strides=_strides(steps), **shared)
+            Courses(
+                nodes=nodes, first=first, end=end, steps=steps, strides=_strides(steps), **shared
+            )
             for first, end in pairwise(_whole_classes(nodes, method.thread_count))
         ]
         in_parallel(trace, parts)

@@ -6,7 +6,15 @@ from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Record, Vector
 from paystreak.engine.expansion import lines_needed
 from paystreak.engine.store import Clerk, file_lines, file_occurrences, holds_included
-from paystreak.engine.upkeep.forest import NEVER, NO_ENTRY, NOT_IN_BASKET, Forest, walk, watch
+from paystreak.engine.upkeep.forest import (
+    NEVER,
+    NO_ENTRY,
+    NOT_IN_BASKET,
+    Class,
+    Forest,
+    walk,
+    watch,
+)
 
 UNRANKED = -2
 FIRST_MARGIN = 0.04
@@ -79,23 +87,35 @@ def make_room(forest: Forest, rank: int) -> None:
 
 
 @step
-def class_lines(forest: Forest, start: int, end: int) -> tuple[int, int]:
-    """Where a basket's lines that begin a wanted set end, and those that begin a larger one."""
-    last = min(start + 1, end) if forest.search.limits.included else end
-    return last, min(last, end - lines_needed(forest.search, 1))
+def shift(forest: Forest, start: int, end: int, sign: int) -> None:
+    """Add the basket of these lines to its classes, or take it away from them."""
+    search, store = forest.search, forest.search.store
+    forest.prefixes.pad(end - start + 1)
+    needed, later_losses = lines_needed(search, 1), 0
+    for line in range(end - 1, start - 1, -1):
+        rank, value, later = store.items[line], store.values[line], end - line - 1
+        forest.values[store.code_of[rank]] = value
+        if line == start or not search.limits.included:
+            held, own = walk(forest, rank, sign), forest.classes[rank]
+            if later >= needed:
+                occurrence = store.ends[rank] - 1 if sign > 0 else store.firsts[rank]
+                gain = max(store.occurrences[occurrence].bound, 0)
+                own.reach += sign * gain
+                if held >> min(later, 62) == 0:  # Else the tree has all of the basket's subsets.
+                    raise_hidden(own, sign, gain if sign > 0 else max(later_losses - value, 0))
+                    watch(forest, rank)
+        later_losses -= min(value, 0)
+    for line in range(start, end):
+        forest.values[store.code_of[store.items[line]]] = NOT_IN_BASKET
+    search.work += 20 + 12 * (end - start)
 
 
 @step
-def walk_basket(forest: Forest, start: int, end: int, last: int, sign: int) -> None:
-    store = forest.search.store
-    forest.prefixes.pad(end - start + 1)
-    for line in range(start, end):
-        forest.values[store.code_of[store.items[line]]] = store.values[line]
-    for line in range(start, last):
-        walk(forest, store.items[line], sign)
-    for line in range(start, end):
-        forest.values[store.code_of[store.items[line]]] = NOT_IN_BASKET
-    forest.search.work += 20 + 12 * (end - start)
+def raise_hidden(own: Class, sign: int, gain: int) -> None:
+    """A leaving loss is a gain. A rich set may also qualify with none, as its count moves."""
+    own.hidden = min(own.hidden + gain, own.reach)
+    own.most_short += sign > 0
+    own.least_common -= sign < 0
 
 
 @step
@@ -116,35 +136,17 @@ def arrive(slider: Slider) -> bool:
         if store.ends[store.items[line]] == forest.classes[store.items[line]].occurrence_room:
             make_room(forest, store.items[line])
     file_occurrences(store, clerk, store.ends, start, end)
-    last, last_extended = class_lines(forest, start, end)
-    for line in range(start, last_extended):
-        rank = store.items[line]
-        own, gain = forest.classes[rank], max(store.occurrences[store.ends[rank] - 1].bound, 0)
-        own.reach += gain
-        own.hidden += gain
-        own.most_short += 1  # A rich set that was a basket short needs no gain to qualify.
-        watch(forest, rank)
-    walk_basket(forest, start, end, last, 1)
+    shift(forest, start, end, 1)
     return True
 
 
 @step
 def leave(slider: Slider) -> None:
-    """Let the oldest basket go. Its losses go with it, and that raises utilities."""
+    """Let the oldest basket go."""
     forest, store = slider.forest, slider.forest.search.store
     basket = slider.first - slider.planted_at
     start, end = slider.starts[basket], slider.starts[basket + 1]
     slider.first += 1
-    last, last_extended = class_lines(forest, start, end)
-    later_losses = 0
-    for line in range(end - 1, start - 1, -1):
-        rank, value = store.items[line], store.values[line]
-        if line < last_extended:
-            own = forest.classes[rank]
-            own.reach -= max(store.occurrences[store.firsts[rank]].bound, 0)
-            own.hidden = min(own.hidden + max(later_losses - value, 0), own.reach)
-            own.least_common -= 1  # A rich set that was too common needs no gain to qualify.
-            watch(forest, rank)
-        store.firsts[rank] += 1
-        later_losses -= min(value, 0)
-    walk_basket(forest, start, end, last, -1)
+    shift(forest, start, end, -1)
+    for line in range(start, end):
+        store.firsts[store.items[line]] += 1
