@@ -18,13 +18,13 @@ from benchmarks.streams import STARTER
 from paystreak.orders.options import GenerateOptions
 from paystreak.orders.quest import generate_chunks
 from paystreak.times import DAY
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 
 MILLION = 1_000_000
 
 _SCALED = """
 import sys, time, paystreak as ps
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 baskets, window = ps.generate(baskets=int(sys.argv[1])), int(sys.argv[2])
 def job(baskets):
     if not window:
@@ -101,10 +101,9 @@ def searches(data):
     table = Table("Search alone", "What", "Sets", "One thread, s", "Two threads, s", "Gain")
     cases = [
         ("bms", 1_999_000),
-        ("bms", 1_850_000),
-        ("chess", 340_000),
-        ("chess", 300_000),
-        ("retail", 3000),
+        ("t10i4", 4000),
+        ("chess", 290_000),
+        ("chess_negative", 40_000),
     ]
     for name, threshold in cases:
         baskets = ps.read(data / "spmf" / f"{name}.txt")

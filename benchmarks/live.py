@@ -136,7 +136,7 @@ def held(stores, window, folder):
     """Lines held, bytes of memory, baskets a second, and the seconds and bytes of a checkpoint."""
 
     def watchers_after(count):
-        watchers = Watchers(Query(), Method(), Schedule(window=window), whole=True)
+        watchers = Watchers(Query(), Method(), Schedule(window=window))
         for start in range(0, count, len(stock)):
             numbers = pl.int_range(start, min(count, start + len(stock)), eager=True)
             keys = (numbers % stores).cast(pl.String) if stores > 1 else None

@@ -11,7 +11,7 @@ import paystreak as ps
 from benchmarks import peers
 from benchmarks.measuring import PAYSTREAK, Table, best_of, ratio, run_command
 from benchmarks.search import POSITIVE
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 
 STREAMS = [
     ("t10i4", 30_000, 51_000, 1216),

@@ -73,7 +73,7 @@ def time_commands(source, threshold, path):
 
 
 def time_changes(source, options):
-    batches = list(watch_in_batches(source, whole=False, **options))
+    batches = list(watch_in_batches(source, **options))
     changed = sum(len(reports.changed()) for reports in batches)
     steps = sum(len(reports.run) for reports in batches)
 

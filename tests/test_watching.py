@@ -117,3 +117,20 @@ def test_an_absurd_time_is_refused_rather_than_reported_a_million_times():
     times = np.array([to_micros("2024-01-01"), to_micros("9024-01-01")])
     with pytest.raises(ps.LimitError, match="jump from 2024-01-01 00:00:00 to 9024"):
         list(ps.watch(as_baskets([{"a": 1}] * 2, times=times), window="7d", every="1d", top=1))
+
+
+@pytest.mark.parametrize(
+    ("days", "command", "remedy"),
+    [
+        (["2024-01-01", "2024-01-02", "2099-01-01"], ps.mine, {"until": "2024-01-03"}),
+        (["2024-01-01", "2024-01-02", "2099-01-01"], ps.watch, {"until": "2024-01-03"}),
+        (["1970-01-01", "2024-01-01", "2024-01-02"], ps.watch, {"from_": "2024-01-01"}),
+    ],
+)
+def test_one_stray_time_in_a_file_is_named(days, command, remedy):
+    orders = as_baskets([{"a": 1}] * 3, times=np.array(list(map(to_micros, days))))
+    options = {"window": "7d", "every": "1d", "top": 1}
+    with pytest.raises(ps.InputError, match=r"basket [13] has the time (2099|1970)"):
+        command(orders, **options)
+    *_, last = command(orders, **options, **remedy)
+    assert (last if command is ps.mine else last.itemsets[0]).utility == 2

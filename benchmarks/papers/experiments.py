@@ -12,8 +12,8 @@ import paystreak as ps
 from benchmarks.papers.thui import ThuiMine
 from paystreak.algorithms import engine_for
 from paystreak.classic.engines import Mhui
-from paystreak.mining import last_window
 from paystreak.query import Method, Query
+from paystreak.windows.last import last_window
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
 

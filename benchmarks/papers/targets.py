@@ -6,7 +6,7 @@ import paystreak as ps
 from benchmarks.measuring import best_of, cell
 from benchmarks.papers.claims import Verdict
 from benchmarks.papers.experiments import STEP, WINDOW, quest
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 
 _SLIDES_OF_MHUI = 50
 

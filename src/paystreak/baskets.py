@@ -64,6 +64,11 @@ class Baskets:
         pairs = zip(self.items[lines].tolist(), self.values[lines].tolist(), strict=True)
         return {self.names[item]: from_units(value, self.scale) for item, value in pairs}
 
+    def name(self, index: int, before: int = 0) -> str:
+        """What to call a basket in a message: its id, or else its number after `before` others."""
+        known = None if self.ids is None else self.ids[index]
+        return known or str(before + index + 1)
+
     def time(self, index: int) -> datetime | None:
         """When a basket was bought."""
         return None if self.times is None else to_datetime(int(self.times[index]))

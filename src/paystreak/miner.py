@@ -148,8 +148,8 @@ class Miner:
         miner.stream.origin, miner.stream.latest = snapshot.origin, snapshot.latest
         miner.stream.too_late = snapshot.too_late
         miner.tracker.restore(snapshot.shown)
-        vocabulary = miner.stream.log.vocabulary  # A set about to leave may be in no basket.
-        vocabulary.label(list(vocabulary.codes), snapshot.baskets.labels)
+        # A set that is about to leave may be in no basket, and still needs its labels.
+        miner.stream.log.vocabulary.labels |= snapshot.baskets.labels
         miner.tracker.catch_up()
         return miner
 

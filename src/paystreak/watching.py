@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from paystreak.answers.reports import Report, Reports
 from paystreak.baskets import Baskets
 from paystreak.keys import for_each_key
 from paystreak.live.options import LiveOptions, goes_on
-from paystreak.miner import CHUNK, Miner
+from paystreak.miner import Miner
 from paystreak.options import keywords_of, sort_options
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.reading import read_with
 from paystreak.query import Method, Query
-from paystreak.windows.period import Period
+from paystreak.watcher import Watcher, with_step
+from paystreak.windows.period import Period, refuse_stray_time
 from paystreak.windows.schedule import Schedule
-from paystreak.windows.steps import Steps, steps_by_count, steps_by_time
 
 
 def watch(orders: Any, *, changes: bool = False, **options: Any) -> Iterator[Report]:
@@ -28,16 +25,17 @@ def watch(orders: Any, *, changes: bool = False, **options: Any) -> Iterator[Rep
     `orders` may also be "-" or "kafka://HOST:PORT/TOPIC", with the options of `LiveOptions`.
     With `changes`, only the reports in which something entered or left.
     """
-    batches = watch_in_batches(orders, whole=True, **options)
+    batches = watch_in_batches(orders, **options)
     return (report for reports in batches for report in reports.each(changes=changes))
 
 
-def watch_in_batches(orders: Any, *, whole: bool, **options: Any) -> Iterator[Reports]:
+def watch_in_batches(orders: Any, *, whole: bool = True, **options: Any) -> Iterator[Reports]:
+    """Unless `whole`, only changes will be read, so a cluster need send back no more."""
     reading, period, live, query, method, schedule = sort_options(
         options, ReadOptions, Period, LiveOptions, Query, Method, Schedule
     )
     if goes_on(orders, live, method):
-        return _live(orders, options, whole)
+        return _live(orders, options)
     schedule = with_step(schedule, query)
     if method.cluster is not None:
         from paystreak.live import spreading
@@ -45,117 +43,18 @@ def watch_in_batches(orders: Any, *, whole: bool, **options: Any) -> Iterator[Re
         return spreading.watch(orders, reading, period, (query, method, schedule), whole=whole)
 
     def reports(key: str | None, own: Baskets, method: Method) -> Iterator[Reports]:
-        return Watcher(Miner(**keywords_of(query, method, schedule)), key, whole=whole).run(own)
+        return Watcher(Miner(**keywords_of(query, method, schedule)), key).run(own)
 
     baskets = period.select(read_with(orders, reading))
+    if schedule.needs_times:
+        refuse_stray_time(baskets, first=True)
     if baskets.keys is None:
         return reports(None, baskets, method)
     return for_each_key(reports, baskets.by_key(), method)
 
 
-def _live(orders: Any, options: dict[str, Any], whole: bool) -> Iterator[Reports]:
+def _live(orders: Any, options: dict[str, Any]) -> Iterator[Reports]:
     from paystreak.live.session import Session
 
-    with Session(orders, options, whole=whole) as session:
+    with Session(orders, options) as session:
         yield from session.reports()
-
-
-def with_step(schedule: Schedule, query: Query) -> Schedule:
-    """The schedule with its step named, as a watcher's miner needs."""
-    if schedule.step is None and query.max_presence is None:
-        return replace(schedule, every=str(schedule.default_step))
-    return schedule
-
-
-class Watcher:
-    """Feeds a miner, and reports at each step. Read each iterator to its end before the next call.
-
-    Unless `whole`, reports can tell only what entered and left.
-    """
-
-    def __init__(self, miner: Miner, key: str | None = None, *, whole: bool = True) -> None:
-        self.miner, self.key = miner, key
-        self.reported = (0, 0)
-        """The basket count and end time of the last report. With the miner, all that is stored."""
-        self._stream, self._step, self._whole = miner.stream, miner.schedule.default_step, whole
-
-    def run(self, baskets: Baskets) -> Iterator[Reports]:
-        """All reports of a finished input."""
-        yield from self.feed(baskets)
-        yield from self.finish()
-
-    def feed(self, baskets: Baskets) -> Iterator[Reports]:
-        """Take in baskets in the order given, and report the steps that they complete."""
-        stream = self._stream
-        for start in range(0, len(baskets), CHUNK):
-            chunk, clock = stream.admit(baskets[start : start + CHUNK])
-            if len(chunk) == 0:
-                continue
-            seen = stream.log.end
-            if self._step.timed:
-                since = int(clock[0]) if stream.latest is None else stream.latest
-                all_steps = steps_by_time(self._step, seen, clock, since, int(clock[-1]))
-            else:
-                all_steps = steps_by_count(stream.cutter, self._step, seen, clock)
-            # A late basket belongs only in the reports after its arrival.
-            has_late = stream.cutter.is_timed and (clock != chunk.times).any()
-            for steps in all_steps:
-                for part in _one_by_one(steps) if has_late else [steps]:
-                    due = slice(stream.log.end - seen, part.ends[0] - seen if has_late else None)
-                    stream.extend(chunk[due], clock[due])
-                    yield from self._report(part)
-            rest = slice(stream.log.end - seen, None)
-            stream.extend(chunk[rest], clock[rest])
-            self.miner.tracker.catch_up()
-
-    def advance(self, time: int) -> Iterator[Reports]:
-        """Let time pass with no sale, and report the steps that end by then."""
-        stream = self._stream
-        if stream.latest is None or time <= stream.latest:
-            return
-        if self._step.timed:
-            no_baskets = np.zeros(0, np.int64)
-            for steps in steps_by_time(self._step, stream.log.end, no_baskets, stream.latest, time):
-                yield from self._report(steps)
-        stream.advance(time)
-        self.miner.tracker.catch_up()
-
-    def finish(self) -> Iterator[Reports]:
-        """Report the last, unfinished step. More baskets may still follow."""
-        stream = self._stream
-        if stream.log.end > self.reported[0]:
-            yield from self._report(Steps(np.array([stream.log.end]), np.array([stream.until])))
-
-    def _report(self, steps: Steps) -> Iterator[Reports]:
-        ends, untils = steps
-        if len(ends) and (ends[0], untils[0]) == self.reported:  # By `finish`, with nothing since.
-            ends, untils = ends[1:], untils[1:]
-        stream, done = self._stream, 0
-        firsts = stream.first(ends, untils)
-
-        def panes_at(index: int) -> Any:
-            return stream.panes(int(firsts[index]), int(ends[index]), int(untils[index]))
-
-        for run in self.miner.tracker.follow(firsts, ends, panes_at):
-            own = slice(done, done + len(run))
-            done = own.stop
-            self.reported = int(ends[done - 1]), int(untils[done - 1])
-            yield Reports(run, *self._columns(firsts[own], ends[own], untils[own]), self.key)
-
-    def _columns(
-        self, firsts: np.ndarray, ends: np.ndarray, untils: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, bool, np.ndarray, np.ndarray]:
-        """Starts, ends, whether they are times, baskets and full."""
-        extent, sizes = self.miner.schedule.extent, ends - firsts
-        if not (extent or self._step).timed:
-            return firsts + 1, ends, False, sizes, sizes >= (extent.length if extent else 0)
-        origin = self._stream.origin or 0
-        if self._step.timed:
-            origin = self._stream.cutter.until(origin) - self._step.length
-        starts = untils - extent.length if extent else np.full(len(ends), origin)
-        return starts, untils, True, sizes, starts >= origin
-
-
-def _one_by_one(steps: Steps) -> Iterator[Steps]:
-    for index in range(len(steps.ends)):
-        yield Steps(steps.ends[index : index + 1], steps.untils[index : index + 1])

@@ -25,7 +25,7 @@ SALES = pl.DataFrame(
 
 def watched(orders, format, *, changes, appending=False, **options):
     with writer_for(format, stream := io.BytesIO(), appending=appending) as writer:
-        for reports in watch_in_batches(orders, whole=not changes, **options):
+        for reports in watch_in_batches(orders, **options):
             writer.write_reports(reports, changes=changes)
     return stream.getvalue()
 

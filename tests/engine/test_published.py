@@ -4,7 +4,7 @@ import pytest
 
 import paystreak as ps
 from benchmarks.search import STANDARD
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 from tests.shared_data import shared
 
 

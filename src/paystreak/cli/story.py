@@ -23,7 +23,7 @@ def tell(shop: Baskets, saved: Path | None) -> None:
     weekly = {"window": "7d", "every": "7d", "min_utility": 450, "min_size": 3}
     rare = {"top": 3, **_BUNDLES, "max_support": 0.005}
     best, rarest = mine(shop, **leaders), mine(shop, **rare)
-    weeks = list(watch_in_batches(shop, whole=False, **weekly))
+    weeks = list(watch_in_batches(shop, **weekly))
     loser = losses(shop)[0]
 
     page = _Page(str(saved or "shop.csv"))

@@ -100,7 +100,7 @@ def _go_on(
     if format == "parquet" and (saving or (is_topic and "stop_at_end" not in options)):
         raise OptionError("a Parquet file cannot be added to as reports come: use jsonl or csv")
     with ExitStack() as opened:
-        session = opened.enter_context(Session(sources, options, whole=not changes))
+        session = opened.enter_context(Session(sources, options))
         grows = format != "parquet" and (saving or session.is_live)
         if path is None or not grows or not _is_plain_file(path):
             stream, appending = opened.enter_context(output_file(path)), False

@@ -67,8 +67,7 @@ def _refusal(window: Window, query: Query, limits: Limits, problem: str, basket:
 
 def _describe(window: Window, query: Query, basket: int) -> str:
     baskets, values = window.baskets, _own_lines(window, query, basket)[1]
-    known = baskets.ids is not None and baskets.ids[basket] is not None
-    name = baskets.ids[basket] if baskets.ids is not None and known else window.first + basket + 1
+    name = baskets.name(basket, window.first)
     when = "" if baskets.times is None else f", {baskets.time(basket):%Y-%m-%d %H:%M}"
     worth = plain(from_units(int(np.maximum(values, 0).sum()), window.scale))
     return (

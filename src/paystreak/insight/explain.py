@@ -18,11 +18,12 @@ from paystreak.errors import LimitError, OptionError
 from paystreak.insight.measures import measure
 from paystreak.insight.sheets import Sheet, json_objects, table_text
 from paystreak.insight.trace import Trace, trace
-from paystreak.mining import last_window, read_orders
 from paystreak.money import from_units
+from paystreak.orders.reading import read_orders
 from paystreak.query import Query
 from paystreak.times import parse_duration, step_end
 from paystreak.window import Window
+from paystreak.windows.last import last_window
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule, Span
 

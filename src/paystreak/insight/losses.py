@@ -9,9 +9,10 @@ import polars as pl
 
 from paystreak.insight.losers import CAVEAT, Loss, find_losses
 from paystreak.insight.sheets import Sheet, table_text
-from paystreak.mining import last_window, read_orders
 from paystreak.options import whole_number
+from paystreak.orders.reading import read_orders
 from paystreak.query import Query
+from paystreak.windows.last import last_window
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
 

@@ -12,7 +12,7 @@ from paystreak.errors import OptionError, flag
 from paystreak.live.checkpoint import State
 from paystreak.options import keywords_of
 from paystreak.query import Query
-from paystreak.watching import with_step
+from paystreak.watcher import with_step
 from paystreak.windows.schedule import Schedule
 
 

@@ -34,7 +34,7 @@ from paystreak.options import sort_options
 from paystreak.orders.options import ReadOptions
 from paystreak.query import Method, Query
 from paystreak.times import SECOND, parse_duration
-from paystreak.watching import with_step
+from paystreak.watcher import with_step
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
 
@@ -47,8 +47,8 @@ _BATCH_SECONDS = 0.25
 class Session:
     """Use it in a `with`, which holds the checkpoint. The options are those of `watch`."""
 
-    def __init__(self, orders: Any, options: dict[str, Any], *, whole: bool) -> None:
-        self._orders, self._given, self._whole = orders, options, whole
+    def __init__(self, orders: Any, options: dict[str, Any]) -> None:
+        self._orders, self._given = orders, options
         self._reading, self._period, self._live, self.query, self._method, schedule = sort_options(
             options, ReadOptions, Period, LiveOptions, Query, Method, Schedule
         )
@@ -125,7 +125,7 @@ class Session:
         return self._lateness > 0 or self._schedule.needs_times
 
     def _start(self, ledger: State | None) -> None:
-        self._watchers = Watchers(self.query, self._method, self._schedule, whole=self._whole)
+        self._watchers = Watchers(self.query, self._method, self._schedule)
         self._holdback = Holdback(self._schedule, self._lateness)
         self._tally = Tally(self._watchers, self._holdback, self._live.status)
         self._ledger = Ledger(self._reading, self._period, ledger)

@@ -23,10 +23,10 @@ from paystreak.live.cluster import Cluster, connected
 from paystreak.live.history import History
 from paystreak.live.parcels import Loader, Parcel, Recording
 from paystreak.live.stretches import Stretch, stretches
-from paystreak.mining import last_window, up_to_the_end
 from paystreak.orders.options import ReadOptions
 from paystreak.query import Method, Query
 from paystreak.window import Panes, Window
+from paystreak.windows.last import last_window, up_to_the_end
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
 
@@ -163,7 +163,7 @@ def _answer(place: _Place, baskets: Baskets, query: Query, method: Method) -> Pa
 
 
 def _record(stretch: Stretch, baskets: Baskets, settings: Settings, whole: bool) -> list[Reports]:
-    batches = stretch.watch(baskets, settings, whole)
+    batches = stretch.watch(baskets, settings)
     return [reports._replace(run=Recording(reports.run, whole=whole)) for reports in batches]
 
 

@@ -14,7 +14,7 @@ from paystreak.miner import Miner, Snapshot
 from paystreak.options import keywords_of
 from paystreak.query import Method, Query
 from paystreak.times import step_end
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 from paystreak.windows.schedule import Schedule
 from paystreak.windows.steps import Cutter
 from paystreak.windows.stream import NO_TIMES
@@ -35,12 +35,12 @@ class Stretch(NamedTuple):
     is_last: bool
 
     def watch(
-        self, baskets: Baskets, settings: tuple[Query, Method, Schedule], whole: bool
+        self, baskets: Baskets, settings: tuple[Query, Method, Schedule]
     ) -> Iterator[Reports]:
         """Its reports, given baskets first:end."""
         overlap = self.start - self.first
         before = Snapshot(baskets[:overlap], self.start, self.origin, self.since, 0, ())
-        watcher = Watcher(Miner.restore(before, **keywords_of(*settings)), self.key, whole=whole)
+        watcher = Watcher(Miner.restore(before, **keywords_of(*settings)), self.key)
         if self.start:  # What enters and leaves is measured against the last report.
             watcher.miner.changes()
             watcher.reported = self.start, watcher.miner.stream.until

@@ -19,7 +19,7 @@ from paystreak.miner import Miner
 from paystreak.options import keywords_of
 from paystreak.query import Method, Query
 from paystreak.times import step_end
-from paystreak.watching import Watcher
+from paystreak.watcher import Watcher
 from paystreak.windows.schedule import Schedule
 from paystreak.windows.steps import Cutter, steps_by_time
 
@@ -29,8 +29,8 @@ _NO_TIMES = np.zeros(0, np.int64)
 class Watchers:
     """Keys share the clock, so that a store's day is reported even if the store has gone quiet."""
 
-    def __init__(self, query: Query, method: Method, schedule: Schedule, *, whole: bool) -> None:
-        self._settings, self._whole = keywords_of(query, method, schedule), whole
+    def __init__(self, query: Query, method: Method, schedule: Schedule) -> None:
+        self._settings = keywords_of(query, method, schedule)
         self._step, self._threads = schedule.default_step, method.thread_count
         self.schedule, self._cutter = schedule, Cutter(schedule, in_panes=False)
         self._watchers: dict[Any, Watcher] = {}
@@ -43,7 +43,7 @@ class Watchers:
 
     def __getitem__(self, key: str | None) -> Watcher:
         if key not in self._watchers:
-            self._watchers[key] = Watcher(Miner(**self._settings), key, whole=self._whole)
+            self._watchers[key] = Watcher(Miner(**self._settings), key)
         return self._watchers[key]
 
     @property
@@ -61,7 +61,7 @@ class Watchers:
     def restore(self, streams: list[State]) -> None:
         for stream in streams:
             miner, key = Miner.restore(snapshot_of(stream), **self._settings), stream["key"]
-            self._watchers[key] = Watcher(miner, key, whole=self._whole)
+            self._watchers[key] = Watcher(miner, key)
             self._watchers[key].reported = tuple(stream["reported"])
 
     def feed(self, baskets: Baskets) -> Iterator[Reports]:

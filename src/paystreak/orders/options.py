@@ -1,18 +1,15 @@
 """The options of `read` and `generate`. The command line makes its flags from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from paystreak.errors import OptionError, flag
 
 InputFormat = Literal["csv", "parquet", "jsonl", "spmf", "excel"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
-
-T = TypeVar("T", "ReadOptions", "GenerateOptions")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,13 +150,3 @@ _RANGES = {
     "per_day": (1, 10**10),
     "seed": (0, 2**64),
 }
-
-
-def from_keywords(kind: type[T], keywords: Mapping[str, Any]) -> T:
-    """Options from keywords. One that is misspelt gets the nearest name."""
-    known = [field.name for field in fields(kind)]
-    for name in keywords:
-        if name not in known:
-            near = "".join(f"; did you mean {n!r}?" for n in get_close_matches(name, known, 1))
-            raise OptionError(f"there is no option {name!r}{near}")
-    return kind(**keywords)

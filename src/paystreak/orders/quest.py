@@ -10,11 +10,12 @@ import numpy as np
 
 from paystreak.baskets import Baskets, starts_of
 from paystreak.errors import LimitError, OptionError
+from paystreak.options import sort_options
 from paystreak.orders.assembly import Numbers
 from paystreak.orders.clocks import EARLIEST, LATEST
 from paystreak.orders.kernels.coding import factorize
 from paystreak.orders.kernels.quest import Quest, fill_baskets
-from paystreak.orders.options import GenerateOptions, from_keywords
+from paystreak.orders.options import GenerateOptions
 from paystreak.times import DAY, SECOND, to_micros
 
 MAX_LINES = 200_000_000
@@ -27,7 +28,7 @@ def generate(**options: Any) -> Baskets:
     >>> len(generate(baskets=1000, basket_size=10, pattern_size=6, seed=1))
     1000
     """
-    chosen = from_keywords(GenerateOptions, options)
+    [chosen] = sort_options(options, GenerateOptions)
     if chosen.baskets * chosen.basket_size > MAX_LINES:
         raise LimitError(f"more than {MAX_LINES:,} lines at once: use generate_chunks")
     return next(generate_chunks(chosen, max(1, chosen.baskets)))

@@ -9,9 +9,10 @@ from typing import Any
 
 from paystreak.baskets import Baskets
 from paystreak.errors import InputError, OptionError, flag
+from paystreak.options import sort_options
 from paystreak.orders.assembly import Skips, from_mappings
 from paystreak.orders.files import File, expand, is_file_like, load
-from paystreak.orders.options import ReadOptions, from_keywords
+from paystreak.orders.options import ReadOptions
 from paystreak.orders.spmf import read_spmf
 
 _FOR_ANY_INPUT = ("input_format", "encoding", "skip_invalid")
@@ -28,7 +29,13 @@ def read(source: Any, **options: Any) -> Baskets:
     >>> read([{"bread": 2.50, "milk": 1.20}, {"bread": 2.50}])
     <Baskets: 2 baskets, 3 lines>
     """
-    return read_with(source, from_keywords(ReadOptions, options))
+    return read_orders(source, options)[0]
+
+
+def read_orders(orders: Any, options: dict[str, Any], *classes: Any) -> tuple[Baskets, list[Any]]:
+    """The baskets, and an option object of each class. Options are checked before any reading."""
+    reading, *others = sort_options(options, ReadOptions, *classes)
+    return read_with(orders, reading), others
 
 
 def read_with(source: Any, options: ReadOptions) -> Baskets:

@@ -14,9 +14,9 @@ from paystreak.answers.output import output_file
 from paystreak.baskets import Baskets
 from paystreak.errors import InputError, OptionError
 from paystreak.insight.losers import CAVEAT
-from paystreak.mining import read_orders
 from paystreak.money import from_units
 from paystreak.options import keywords_of
+from paystreak.orders.reading import read_orders
 from paystreak.page import story as stories
 from paystreak.page import words
 from paystreak.page.pace import choose_schedule

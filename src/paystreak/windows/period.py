@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from paystreak.errors import OptionError, flag
-from paystreak.times import to_micros
+from paystreak.errors import InputError, OptionError, flag
+from paystreak.times import DAY, to_micros
 
 if TYPE_CHECKING:
     from paystreak.baskets import Baskets
+
+_STRAY = 3650 * DAY
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,22 @@ class Period:
         return baskets[
             first : len(baskets) if end is None else int(baskets.times.searchsorted(end))
         ]
+
+
+def refuse_stray_time(baskets: Baskets, *, first: bool) -> None:
+    """One time that is years from all others would empty the window, or add years of quiet steps.
+
+    It is looked for at the end of baskets in time order and, with `first`, at their start.
+    """
+    if baskets.times is None or len(baskets) < 3:
+        return
+    for index, neighbour, remedy in [(-1, -2, "--until"), (0, 1, "--from")][: 1 + first]:
+        if abs(int(baskets.times[index]) - int(baskets.times[neighbour])) > _STRAY:
+            name = baskets.name(index % len(baskets))
+            raise InputError(
+                f"basket {name} has the time {baskets.time(index)}, years from the nearest other"
+                f" ({baskets.time(neighbour)}). Mend it, or leave it out with {remedy}."
+            )
 
 
 def _micros(name: str, time: str | None) -> int | None:
