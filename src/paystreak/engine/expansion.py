@@ -11,6 +11,7 @@ from paystreak.engine.sorting import sort_by_key
 from paystreak.engine.state import ANY, Frame, Search
 
 _NODE_WORK = 20
+_FEW_SIBLINGS = 8
 _LAST = 2**62 - 2**32
 
 
@@ -23,14 +24,20 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
     """
     store, at_root = search.store, len(search.frames) == 1
     items, values = (store.items, store.values) if at_root else (search.items, search.values)
-    kept = sift_items(search, tally_items(search, items, values))
-    adopt_children(search, kept, forced)
+    as_is = forced == ANY and has_few_siblings(search)
+    kept = 0 if as_is else sift_items(search, tally_items(search, items, values))
+    if as_is:
+        for sibling in range(search.visited + 1, frame.child_mark):
+            push_child(search, search.children[sibling].rank)
+        search.work += _NODE_WORK + search.end_hit - search.first_hit
+    else:
+        adopt_children(search, kept, forced)
     frame.first = frame.next = frame.child_mark
     frame.end = len(search.children)
     if forced != ANY and frame.end > frame.first:
         frame.end = frame.first + (search.children[frame.first].rank == forced)
     if frame.end > frame.first:
-        merge_rows(search, items, values, frame.first)
+        merge_rows(search, items, values, as_is)
         if len(search.rows) == 1 and forced == ANY and not search.covering:
             go_lone(search, frame)
         else:
@@ -38,6 +45,15 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
     for place in range(kept):
         tally = search.tallies[search.kept[place]]
         tally.key = tally.child = 0
+
+
+@step
+def has_few_siblings(search: Search) -> bool:
+    """Whether so few items can follow that tallying and ordering them would not pay."""
+    depth, end = len(search.frames), len(search.children)
+    if depth == 1 or end - search.frames[depth - 2].child_mark > FEW:
+        return False  # Its hits have no keys.
+    return end - search.visited - 1 <= _FEW_SIBLINGS
 
 
 @step
@@ -50,6 +66,7 @@ def tally_items(search: Search, items: Vector[Int32], values: Vector[int]) -> in
     """
     room = search.limits.max_size - len(search.frames)
     tallies, listed, work = search.tallies, 0, 0
+    tallies.pad(len(search.children))
     siblings = len(search.children) - search.visited - 1
     noting = len(search.frames) == 1 or siblings > FEW
     if not noting:  # It is quicker to list a few items than to note which of them occur.
@@ -133,10 +150,14 @@ def adopt_children(search: Search, kept: int, forced: int) -> None:
         item = search.kept[place]
         tally, rank = search.tallies[item], rank_of(search, item)
         tally.child, tally.key = len(search.children), key_of(place, kept)
-        child = search.children.push()
-        child.utility = child.bound = child.count = child.end_hit = 0
-        child.rank = rank
-    search.tallies.pad(len(search.children))
+        push_child(search, rank)
+
+
+@step
+def push_child(search: Search, rank: int) -> None:
+    child = search.children.push()
+    child.utility = child.bound = child.count = child.end_hit = 0
+    child.rank = rank
 
 
 @step
@@ -162,7 +183,7 @@ def measure_children(search: Search, frame: Frame) -> None:
     search.hits.resize(hits)
     for index in range(len(search.rows)):
         row = search.rows[index]
-        prefix, count, start, end = row.prefix, row.count, row.start, row.end
+        prefix, count, key, start, end = row.prefix, row.count, row.key, row.start, row.end
         rest, cramped = 0, start_rest(search.best, room, end - start)
         for line in range(end - 1, start - 1, -1):
             child, value = search.children[search.items[line]], search.values[line]
@@ -174,6 +195,7 @@ def measure_children(search: Search, frame: Frame) -> None:
             child.end_hit += extends
             hit.prefix, hit.bound = utility, utility + rest
             hit.start, hit.end, hit.count = line + 1, end, count
+            hit.key = key >> (search.items[line] - frame.first + 1 & 63)
             rest += gain_of(search.best, cramped, value)
     search.work += len(search.items) - frame.line_mark
 

@@ -22,8 +22,12 @@ def key_of(place: int, children: int) -> int:
 
 
 @step
-def merge_rows(search: Search, items: Vector[Int32], values: Vector[int], first_child: int) -> None:
-    """Make the rows of the hits at hand. Each child's `end_hit` counts the rows that hold it."""
+def merge_rows(search: Search, items: Vector[Int32], values: Vector[int], as_is: bool) -> None:
+    """Make the rows of the hits at hand. Each child's `end_hit` counts the rows that hold it.
+
+    With `as_is`, the children are all the later siblings in their order, so no line need move.
+    """
+    first_child = search.frames[len(search.frames) - 1].child_mark
     children, hits = len(search.children) - first_child, search.end_hit - search.first_hit
     mask = clear_buckets(search, min(hits, 1 << min(children, 32)))
     search.rows.resize(0)
@@ -32,7 +36,7 @@ def merge_rows(search: Search, items: Vector[Int32], values: Vector[int], first_
     for index in range(search.first_hit, search.end_hit):
         hit = search.hits[index]
         if by_bits:
-            key = gather(search, hit, items, values)
+            key = hit.key if as_is else gather(search, hit, items, values)
             size = count_bits(key)
         else:
             key, size = gather_sorted(search, hit, items, values)
@@ -44,23 +48,32 @@ def merge_rows(search: Search, items: Vector[Int32], values: Vector[int], first_
             if row.key == key and (by_bits or is_gathered(search, row, size)):
                 row.prefix += hit.prefix
                 row.count += hit.count
-                for line in range(row.start, row.end):
-                    search.values[line] += search.by_child[search.items[line]]
+                for place in range(size):
+                    child = search.items[row.start + place]
+                    value = values[hit.start + place] if as_is else search.by_child[child]
+                    search.values[row.start + place] += value
                 break
             bucket = bucket + 1 & mask
         else:
-            row = search.rows.push()
+            start = push_row(search, hit, key, size)
             search.buckets[bucket] = len(search.rows)
-            row.prefix, row.count, row.key = hit.prefix, hit.count, key
-            start = row.start = len(search.items)
-            row.end = start + size
-            search.items.resize(start + size)
-            search.values.resize(start + size)
-            for line in range(start, start + size):
-                child = first_child + lowest_bit(key) if by_bits else search.sorted[line - start]
+            for place in range(size):
+                child = first_child + lowest_bit(key) if by_bits else search.sorted[place]
                 key = without_lowest_bit(key)
-                search.items[line], search.values[line] = child, search.by_child[child]
+                value = values[hit.start + place] if as_is else search.by_child[child]
+                search.items[start + place], search.values[start + place] = child, value
                 search.children[child].end_hit += 1
+
+
+@step
+def push_row(search: Search, hit: Hit, key: int, size: int) -> int:
+    """Add a row whose lines are still to be written. Returns where they start."""
+    row, start = search.rows.push(), len(search.items)
+    row.prefix, row.count, row.key = hit.prefix, hit.count, key
+    row.start, row.end = start, start + size
+    search.items.resize(start + size)
+    search.values.resize(start + size)
+    return start
 
 
 @step

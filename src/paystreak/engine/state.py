@@ -25,6 +25,7 @@ class Hit(Record):
     start: Int32
     end: Int32
     count: Int32
+    key: Int32  # A bit for each later sibling that it holds, where its row's key has bits.
 
 
 class Row(Record):
