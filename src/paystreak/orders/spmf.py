@@ -21,7 +21,7 @@ from paystreak.orders.kernels import spmf
 from paystreak.orders.kernels.coding import Coder, assign_codes
 from paystreak.orders.kernels.scanning import Amounts
 
-_CHUNK = 2**19
+_CHUNK = 2**18
 _NAME = re.compile(rb"@ITEM=(\d{1,18})=(.*)")
 _CAUSES = {
     spmf.BAD_UTILITY: "a utility is not a number",
