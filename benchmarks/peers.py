@@ -85,13 +85,15 @@ class Spmf:
         """The fastest algorithm's best time and name. Its answer is left in `output`."""
         firsts = {}
         for algorithm in algorithms:
-            limit = min([patience, *(1 + 2 * seconds for seconds in firsts.values())])
+            limit = min([patience, *(0.5 + 1.5 * seconds for seconds in firsts.values())])
             if seconds := self.run(algorithm, source, output, *parameters, patience=limit):
                 firsts[algorithm] = seconds
         if not firsts:
             return None, None
         algorithm = min(firsts, key=firsts.get)
-        repeats = range(runs - 1 if firsts[algorithm] < 5 else len(algorithms) > 1)
+        if len(algorithms) > 1:
+            self.close()  # Code that the JVM has compiled for several algorithms is slower.
+        repeats = range(runs if firsts[algorithm] < 5 else len(algorithms) > 1)
         again = [self.run(algorithm, source, output, *parameters, patience=600) for _ in repeats]
         return min([firsts[algorithm], *filter(None, again)]), algorithm
 
@@ -109,6 +111,7 @@ def dphim(program, source, output, threshold, threads, patience=PATIENCE):
     """The best of its own total, which leaves out writing, and of its time from file to file."""
     own, whole = [], []
     for scheduler in ("sp", "local"):
+        patience = min([patience, *(1 + 2 * seconds for seconds in whole)])
         for _ in range(3):
             words = ["-a", "efim", "-s", scheduler, "-t", threads, "-i", source, "-o", output]
             ran = run_command(program, *words, "-m", threshold, timeout=patience)

@@ -11,6 +11,7 @@ from paystreak.orders.writing import write_baskets
 from paystreak.query import cores
 
 POSITIVE = ("EFIM", "D2HUP", "ULB-Miner", "HMiner")
+DENSE = ("chess", "mushroom")
 
 
 class Case(NamedTuple):
@@ -22,6 +23,13 @@ class Case(NamedTuple):
     @property
     def has_losses(self):
         return "negative" in self.name
+
+    @property
+    def algorithms(self):
+        """SPMF's, with a likely winner first, so that the slow ones can be cut short."""
+        if self.has_losses:
+            return ["FHN"]
+        return POSITIVE if self.name in DENSE else (*POSITIVE[1:], POSITIVE[0])
 
 
 STANDARD = [
@@ -41,13 +49,12 @@ FRESH = [
     Case("ecommerce", 1_200_000),
     Case("retail", 60_000),
     Case("bms", 2_100_000),
-    Case("T5I4", 0),
-    Case("T10I6", 0),
-    Case("T20I15", 0),
-    Case("T30I20", 0),
+    Case("T5I4", 123_000),
+    Case("T10I6", 239_000),
+    Case("T20I15", 1_500_000),
+    Case("T30I20", 3_000_000),
 ]
 TOP = [("chess", 10), ("chess", 10_000), ("mushroom", 1_000), ("retail", 100), ("t10i4", 10_000)]
-GENERATED_SHARE = 0.001
 
 
 def source_of(name, data, folder):
@@ -86,17 +93,16 @@ def compare(title, cases, options, folder):
     spmf, output = options.spmf and peers.Spmf(options.spmf), folder / "sets.txt"
     for case in cases:
         source = source_of(case.name, options.data, folder)
-        threshold = case.threshold or int(ps.read(source).values.sum() * GENERATED_SHARE)
+        threshold = case.threshold
         ours, answer = time_ours(source, output, min_utility=threshold)
         assert case.known in (None, answer), f"{case.name}: {answer} is not {case.known}"
         java = algorithm = agrees = own = whole = rust = None
         if spmf:
-            algorithms = ["FHN"] if case.has_losses else POSITIVE
-            java, algorithm = spmf.best(algorithms, source, output, threshold)
+            java, algorithm = spmf.best(case.algorithms, source, output, threshold)
             agrees = java and verdict(answer, peers.answer_in(output))
             commands.append((case.name, source, threshold, algorithm))
         if options.dphim and not case.has_losses:
-            own, whole = peers.dphim(options.dphim, source, output, threshold, cores())
+            own, whole = peers.dphim(options.dphim, source, output, threshold, cores(), patience=7)
         if options.rusket and not case.has_losses:
             rust = peers.rusket(options.rusket, source, threshold, patience=3)[0]
         fastest = [min(filter(None, [java, c, rust]), default=None) for c in (own, whole)]

@@ -10,7 +10,7 @@ import numpy as np
 import paystreak as ps
 from benchmarks import peers
 from benchmarks.measuring import PAYSTREAK, Table, best_of, ratio, run_command
-from benchmarks.search import POSITIVE
+from benchmarks.search import Case
 from paystreak.watcher import Watcher
 
 STREAMS = [
@@ -50,7 +50,7 @@ def spmf_seconds(spmf, source, window, threshold, folder):
         folder / "window.txt",
         folder / "sets.txt",
     )
-    algorithms, times = POSITIVE, []
+    algorithms, times = Case(source.stem, threshold).algorithms, []
     for end in np.linspace(window, len(lines), SAMPLES).astype(int):
         part.write_text("\n".join(lines[end - window : end]))
         seconds, algorithm = spmf.best(algorithms, part, output, threshold, runs=5)

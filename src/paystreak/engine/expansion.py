@@ -11,7 +11,7 @@ from paystreak.engine.sorting import sort_by_key
 from paystreak.engine.state import ANY, Frame, Search
 
 _NODE_WORK = 20
-_FEW_SIBLINGS = 8
+_FEW_SIBLINGS = 12
 _LAST = 2**62 - 2**32
 
 
