@@ -20,7 +20,7 @@ _BUNDLES = {"min_size": 2, "min_count": 5}
 def tell(shop: Baskets, saved: Path | None) -> None:
     # All is worked out first, so that a first run does its compiling before the story starts.
     leaders = {"top": 5, **_BUNDLES}
-    weekly = {"window": "7d", "every": "7d", "min_utility": 450, "min_size": 3}
+    weekly: dict[str, Any] = {"window": "7d", "every": "7d", "min_utility": 450, "min_size": 3}
     rare = {"top": 3, **_BUNDLES, "max_support": 0.005}
     best, rarest = mine(shop, **leaders), mine(shop, **rare)
     weeks = list(watch_in_batches(shop, **weekly))

@@ -64,8 +64,7 @@ def encode_ids(column: pl.Series) -> tuple[np.ndarray, pl.Series]:
 
 def run_starts(columns: list[pl.Series]) -> np.ndarray:
     """The rows at which any of the columns differs from the row before."""
-    changed = np.zeros(len(columns[0]), bool)
-    changed[:1] = True
-    for column in columns:
-        changed[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
-    return np.flatnonzero(changed)
+    # As one query, so that the columns are compared side by side and in one pass.
+    frame = pl.DataFrame(columns).lazy()
+    changed = pl.any_horizontal(pl.all().ne_missing(pl.all().shift())) | (pl.row_index() == 0)
+    return frame.select(changed.arg_true()).collect().to_series().to_numpy().astype(np.int64)
