@@ -181,3 +181,9 @@ def test_every_option_is_in_the_help_and_in_the_manual(paystreak):
         assert flags <= set(re.findall(r"^  (--\S+)", paystreak(f"{command} --help").out, re.M))
         assert flags <= set(re.findall(r"--[a-z-]+", manual))
     assert re.fullmatch(r"\d+\.\d+\S*\n", paystreak("--version").out)
+
+
+def test_a_misspelt_measure_is_caught_before_any_reading(paystreak):
+    status, _, err = paystreak("mine absent.csv --measures lfit")
+    assert status == 2
+    assert "not 'lfit'" in err

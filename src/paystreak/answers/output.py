@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, Literal, get_args
 from paystreak.errors import OptionError
 
 Format = Literal["table", "csv", "jsonl", "parquet", "spmf"]
+MEASURES = ("share", "support", "lift", "contributions", "largest_share", "customers")
 
 _ENDINGS: dict[str, Format] = {
     ".csv": "csv",
@@ -42,10 +43,20 @@ class Output:
 
     def __post_init__(self) -> None:
         format_of(self.output, self.format)
+        checked_measures(self.measures)
 
     @property
     def chosen_format(self) -> Format:
         return format_of(self.output, self.format)
+
+
+def checked_measures(names: Iterable[str]) -> list[str]:
+    """The names as columns spell them. They may come with hyphens, and several to a text."""
+    words = [word.strip().replace("-", "_") for name in names for word in str(name).split(",")]
+    for word in words:
+        if word not in (*MEASURES, "all"):
+            raise OptionError(f"--measures is one of {', '.join(MEASURES)} or all, not {word!r}")
+    return words
 
 
 def format_of(path: Path | None, given: Format | None = None) -> Format:

@@ -15,11 +15,10 @@ import polars as pl
 from paystreak.answers.frames import money
 from paystreak.answers.itemsets import Itemsets
 from paystreak.answers.order import Alphabet
+from paystreak.answers.output import MEASURES, checked_measures
 from paystreak.errors import OptionError
 from paystreak.insight.tally import tally
 from paystreak.window import Window
-
-NAMES = ("share", "support", "lift", "contributions", "largest_share", "customers")
 
 
 class Measured(NamedTuple):
@@ -44,18 +43,9 @@ class Measured(NamedTuple):
     """In a diverse list, what it earns on lines that no earlier row covers."""
 
 
-def _checked(names: Iterable[str]) -> list[str]:
-    """The names as columns spell them. They may come with hyphens, and several to a text."""
-    words = [word.strip().replace("-", "_") for name in names for word in str(name).split(",")]
-    for word in words:
-        if word not in (*NAMES, "all"):
-            raise OptionError(f"--measures is one of {', '.join(NAMES)} or all, not {word!r}")
-    return words
-
-
 def add_measures(itemsets: Itemsets, names: Iterable[str]) -> Itemsets:
     """The same rows with a column for each measure. No names at all stand for all."""
-    wanted, window = _checked(names) or ["all"], itemsets.window
+    wanted, window = checked_measures(names) or ["all"], itemsets.window
     if window is None:
         raise OptionError("measures need the sets' window: ask them of a report's `itemsets`")
     alphabet = Alphabet(itemsets.ordered().sets, itemsets.catalog.names)
@@ -85,7 +75,7 @@ def measure(
             "--measures customers needs each basket's customer: name it by --customer"
         )
     if "all" in names:
-        names = [name for name in NAMES if name != "customers" or has_customers or name in names]
+        names = [name for name in MEASURES if name != "customers" or has_customers or name in names]
     found = tally(window, starts, items, customers="customers" in names)
     with np.errstate(all="ignore"):
         # In logarithms, since the product of a long set's supports is too small for a float.
