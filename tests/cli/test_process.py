@@ -96,3 +96,17 @@ def test_a_narrow_terminal_wraps_between_items():
     status, shown = on_terminal("mine orders.csv --top 2", columns=18)
     assert status == 0
     assert shown.splitlines()[-2:] == ["    Cake (C)", "    + Tea (T)"]
+
+
+def test_ctrl_c_ends_the_wait_for_a_pipe():
+    process = start("mine orders.csv -", stdin=subprocess.PIPE)  # The file brings in Polars.
+    try:
+        process.stdin.write("\n" * 2**20)  # More than a pipe holds, so the reading has begun.
+        process.stdin.flush()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
+    finally:
+        process.kill()
+        process.communicate()

@@ -209,3 +209,12 @@ def test_a_ragged_row_in_some_of_the_files(tmp_path):
     for name, surplus in (("a", ",50"), ("b", ""), ("c", ",70")):
         (tmp_path / f"{name}.csv").write_text(f"order,item,value\n{name},tea,1{surplus}\n")
     assert ps.read(tmp_path, skip_invalid=True).ids.to_list() == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"), [("a.zip", b"PK\x03\x04"), ("a.bz2", b"BZh91AY&SY"), ("a.xls", b"<table>")]
+)
+def test_archives_and_web_pages_are_named_as_such(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(ps.InputError, match="an archive or a web page"):
+        ps.read(tmp_path / name)

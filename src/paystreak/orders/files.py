@@ -7,6 +7,7 @@ import glob
 import gzip
 import os
 import re
+import signal
 import sys
 import zlib
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ _SIGNATURES: dict[bytes, InputFormat] = {
     b"PK\x03\x04": "excel",
     b"\xd0\xcf\x11\xe0": "excel",
 }
+_UNREAD = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\s*<(?i:!doctype|html|table)[\s>]")
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
 _SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -85,6 +87,9 @@ def _natural(path: Path) -> list[str]:
 def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
     """Read a path, "-" or an open file."""
     name = str(source if isinstance(source, Path) else getattr(source, "name", "the input"))
+    if sys.platform != "win32":
+        # Polars, once imported, has the system resume a read that Ctrl-C should have ended.
+        signal.siginterrupt(signal.SIGINT, True)
     try:
         if isinstance(source, Path):
             if source.is_file() and options.input_format in (None, "parquet"):
@@ -102,6 +107,8 @@ def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
             data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
+    if _UNREAD.match(data) or name.lower().endswith(".zip"):
+        raise InputError(f"{name} is an archive or a web page: unpack it, or save it as CSV")
     kind = options.input_format or _SIGNATURES.get(data[:4])
     if kind in ("parquet", "excel"):
         return File(name, kind, data)
