@@ -81,3 +81,31 @@ def test_questions_for_the_user(header, options, message):
 def test_options_load_no_heavy_library():
     code = "import sys, paystreak.orders.options; assert not {'numpy', 'polars'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order,Item,Total,Margin %\n1,Tea,5,30\n",
+        "Order,Item,Qty,Price,Margin (%)\n1,Tea,2,2.50,30\n",
+        "Order,Item,Qty Sold,Product Price\n1,Tea,2,2.50\n",
+        "amazon-order-id,sku,quantity,item-price\n1,Tea,2,5.00\n",
+        "Sale Date,Item Name,Quantity,Price,Listing ID,Order ID,SKU\n03/14/24,Tea,2,2.5,7,1,\n",
+    ],
+)
+def test_the_money_is_found_among_lookalikes(text):
+    assert list(read_text(text)) == [{"Tea": 5}]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "options"),
+    [
+        ("Item,Total", "1,a,5 1,b,5 2,a,9 2,c,9 3,a,2 4,b,4 4,c,4", {"value": "Total"}),
+        ("Item #,Total", "1,1,5 1,2,3 2,1,9 2,2,1 3,1,2 4,1,4 4,2,6", {"item": "Item #"}),
+    ],
+)
+def test_an_order_total_or_a_line_number_is_used_only_when_named(header, rows, options):
+    text = "\n".join([f"Order,{header}", *rows.split()])
+    with pytest.raises(ps.OptionError, match=f"Give --{next(iter(options))}"):
+        read_text(text)
+    assert len(read_text(text, **options)) == 4

@@ -91,3 +91,21 @@ def test_several_zones_become_one():
 def test_a_zoned_column_keeps_its_wall_clock():
     cells = pl.Series([datetime(2024, 7, 1, 23, tzinfo=UTC)]).dt.convert_time_zone("Europe/Paris")
     assert times(read_cells(cells)) == ["2024-07-02 01:00:00"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        ([1032024, 14032024], {}),
+        (["03012024", "03142024"], {}),
+        ([240301, 240314], {"date_order": "ymd"}),
+    ],
+)
+def test_dates_without_marks_are_not_seconds(cells, options):
+    assert times(read_cells(cells, **options)) == ["2024-03-01 00:00:00", "2024-03-14 00:00:00"]
+
+
+def test_pandas_periods():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"order": [1], "item": "a", "date": pd.Period("2024-03-14")})
+    assert times(ps.read(frame)) == ["2024-03-14 00:00:00"]

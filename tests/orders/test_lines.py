@@ -130,3 +130,14 @@ def test_real_orders(index):
 def test_superstore_keeps_its_accents():
     baskets = ps.read(shared("data/orders/superstore.csv"), value="Sales")
     assert any("“" in label for label in baskets.labels.values())
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_files_joined_end_to_end(mark):
+    baskets = read_text(f"order,item\n1,a\n1,item\n{mark}order,item\n2,b\n")
+    assert list(baskets) == [{"a": 1, "item": 1}, {"b": 1}]
+
+
+@pytest.mark.parametrize(("two", "zero"), [(" $2.00 ", " $-   "), ("2 €", " -   € ")])
+def test_the_accounting_format_for_zero(two, zero):
+    assert list(read_text(f"order,item,value\n1,a,{two}\n1,b,{zero}\n")) == [{"a": 2, "b": 0}]

@@ -109,6 +109,8 @@ class _Written:
         currencies = priced.str.extract(f"({_CURRENCY})").drop_nulls().unique().sort()
         if len(currencies) > 1:
             raise InputError(f"{self.place} mixes currencies: {', '.join(currencies)}")
+        # A spreadsheet's accounting format writes zero as a currency and a dash.
+        text = text.str.replace(rf"^(?:(?:{_CURRENCY}) *-|- *(?:{_CURRENCY}))$", "0")
         text = text.str.replace(rf"^([-+( ]*)(?:{_CURRENCY}) *| *(?:{_CURRENCY})([-) ]*)$", "$1$2")
         text = text.str.replace(r"^\( *(.*?) *\)$|^(.*\d) *-$", "-$1$2")
         return text.str.replace(r"^([-+]) +", "$1")

@@ -57,8 +57,15 @@ _USUAL = {
     ],
     # These may be the total of a whole order, so a quantity and a price go before them.
     "total": [_names("amount total totalprice totalamount totalvalue totalsales subtotal spend")],
-    "quantity": [_names("quantity qty units unitssold quantityordered quantitysold orderqty")],
-    "price": [_names("unitprice priceeach priceperunit itemprice"), _names("price sellingprice")],
+    "quantity": [
+        _names("quantity qty units unitssold quantityordered quantitysold orderqty"),
+        _names("item product line order sales", "quantity qty") | {"qtysold", "qtyordered"},
+    ],
+    "price": [
+        _names("unitprice priceeach priceperunit itemprice"),
+        _names("price sellingprice"),
+        _names("productprice"),
+    ],
 }
 
 # Exports whose many columns would otherwise be ambiguous, known by the first names of each.
@@ -72,6 +79,10 @@ _EXPORTS: list[tuple[set[str], dict[str, str]]] = [
         {"transactionid", "item", "netsales"},
         {"basket": "transactionid", "item": "item", "value": "netsales"},
     ),
+    # Amazon's price is that of the whole line.
+    ({"amazonorderid", "itemprice"}, {"basket": "amazonorderid", "value": "itemprice"}),
+    # Etsy's SKU is optional.
+    ({"listingid", "itemname", "saledate"}, {"item": "itemname"}),
 ]
 
 _KNOWN = frozenset[str]().union(
@@ -119,7 +130,7 @@ def _as_word(name: str) -> str:
 
 def simplified(name: str) -> str:
     """A column's name without its case, spacing and punctuation."""
-    name = unicodedata.normalize("NFKC", name).casefold().replace("#", "no")
+    name = unicodedata.normalize("NFKC", name).casefold().replace("#", "no").replace("%", "pct")
     return re.sub(r"[\W_]+", "", name)
 
 

@@ -77,7 +77,7 @@ def _read_column(column: pl.Series, order: DateOrder | None, source: str) -> Tim
     if column.dtype in (pl.Datetime, pl.Date):
         return Times(column.dt.epoch("us"))
     if column.dtype.is_numeric():
-        return _from_numbers(column, place)
+        return _from_numbers(column, order, place)
     if _is_clock(column):
         raise OptionError(
             f"{place} holds times of day with no date. Give --time twice, for the date and for "
@@ -87,11 +87,11 @@ def _read_column(column: pl.Series, order: DateOrder | None, source: str) -> Tim
     if text.drop_nulls().head(20).str.contains(r"^\d+([.,]\d+)?$").mean() not in (None, 0):
         numbers = text.str.replace(",", ".").cast(pl.Decimal(38, 9), strict=False)
         if numbers.count() > text.count() / 2:
-            return _from_numbers(numbers, place)
+            return _from_numbers(numbers, order, place)
     return _from_text(text, order, place)
 
 
-def _from_numbers(numbers: pl.Series, place: str) -> Times:
+def _from_numbers(numbers: pl.Series, order: DateOrder | None, place: str) -> Times:
     floats = numbers.cast(pl.Float64).fill_nan(None)
     typical = float(floats.median() or 0)  # type: ignore[arg-type]
     for size, layout in ((1, "%Y%m%d"), (10**6, "%Y%m%d%H%M%S")):
@@ -101,6 +101,11 @@ def _from_numbers(numbers: pl.Series, place: str) -> Times:
         seconds = (floats * (DAY // SECOND)).round()
         local = (seconds * SECOND + to_micros("1899-12-30")).cast(pl.Int64, strict=False)
         return Times(local, None, (f"{place}: numbers were read as a spreadsheet's dates.",))
+    if 10**4 < typical < 10**8 and (order or "date" in numbers.name.lower()):
+        # No shop's dates lie in the early 1970s: these are 140324 or 14032024.
+        digits = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+        digits = digits.str.zfill(6 if typical < 10**6 else 8)
+        return _from_text(digits.str.replace(r"^(..)(..)", "$1-$2-"), order, place)
     unit, nanoseconds = epoch_unit(typical)
     local = (floats * (nanoseconds / 1000)).round().cast(pl.Int64, strict=False)
     return Times(local, None, (f"{place}: numbers were read as {unit} since 1970.",))

@@ -19,9 +19,10 @@ from paystreak.orders.assembly import Skips, assemble, counted, quoted
 from paystreak.orders.cells import as_text, encode_ids
 from paystreak.orders.columns import Columns, choose_columns
 from paystreak.orders.exact import Exact
+from paystreak.orders.lookalikes import refuse_lookalikes
 from paystreak.orders.lookups import attribute_of, profits_of
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.rows import Rows, drop_totals, load_rows
+from paystreak.orders.rows import Rows, drop_headers, drop_totals, load_rows
 from paystreak.orders.runs import read_runs
 from paystreak.orders.tables import Table, from_memory
 
@@ -38,6 +39,7 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
     columns = choose_columns(first.header.names, options, first.header.source)
     rows = load_rows(chain([first], others), columns.roles())
     rows.notes.append(f"Columns: {columns}")
+    drop_headers(rows, columns)
     drop_totals(rows, columns)
     rows.reject_misfits()
     runs = read_runs(rows, columns, options)
@@ -64,6 +66,7 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
 
     names = ids.drop_nulls().to_list()
     baskets = assemble(groups.starts, items, values, names, rows.source, place)
+    refuse_lookalikes(baskets, columns, options, rows.source)
     notes = (*rows.notes, *groups.notes, *skips.notes())
     return replace(baskets, labels=labels, notes=notes, **groups.fields)
 

@@ -110,7 +110,7 @@ def load_rows(tables: Iterable[Table], roles: list[tuple[str, str]]) -> Rows:
 
 def _plain(column: pl.Series, table: Table) -> pl.Series:
     kind = column.dtype
-    if kind.is_nested() or kind in (pl.Object, pl.Duration, pl.Binary):
+    if kind.is_nested() or kind.is_extension() or kind in (pl.Object, pl.Duration, pl.Binary):
         raise InputError(
             f"{table.header.source}, column {column.name!r}: cells of type {kind} are not text, "
             "numbers or times"
@@ -144,6 +144,16 @@ def _blank_rows(frame: pl.DataFrame) -> np.ndarray:
         cells = as_text(column.gather(suspects))
         suspects = suspects.filter(cells.is_null() | cells.str.contains(r"^[-=_]{3,}$"))
     return suspects.to_numpy()
+
+
+def drop_headers(rows: Rows, columns: Columns) -> None:
+    """Drop the repeats of the header, which files that were joined end to end have."""
+    frame, names = rows.frame, (columns.item, columns.basket[0])
+    if all(isinstance(frame.schema[name], pl.String | pl.Categorical) for name in names):
+        repeats = frame[columns.item].is_in([columns.item]).arg_true()
+        # A byte order mark may have come along with the first cell.
+        cells = as_text(frame[names[1]].gather(repeats)).str.strip_chars('\ufeff"')
+        rows.drop(repeats.filter(cells == names[1]).to_numpy())
 
 
 def drop_totals(rows: Rows, columns: Columns) -> None:

@@ -112,6 +112,8 @@ def _pandas(frame: Any, name: str) -> Table:
     header = [str(column) for column in frame.columns]
 
     def convert(column: Any) -> pl.Series:
+        if column.dtype.name.startswith("period"):
+            column = column.dt.start_time
         if column.dtype == object:  # May mix numbers with text, which Arrow refuses.
             cells = zip(column.tolist(), column.isna().tolist(), strict=True)
             return pl.Series(
