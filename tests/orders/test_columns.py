@@ -70,7 +70,7 @@ def test_a_category_is_not_labelled_with_a_product():
         ("order,item", {"value": "a", "price": "b"}, "give one"),
         ("order,item", {"category": "a"}, "needs --products"),
         ("order,item", {"date_order": "first"}, "dmy, mdy, ymd"),
-        ("order,item", {"baskett": "order"}, "did you mean 'basket'"),
+        ("order,item", {"baskett": "order"}, "did you mean basket"),
     ],
 )
 def test_questions_for_the_user(header, options, message):
