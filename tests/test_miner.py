@@ -95,3 +95,20 @@ def test_an_answer_stays_true_as_the_stream_goes_on():
         [{"first": 1}],
         ["A"],
     )
+
+
+def test_times_in_other_zones_are_converted_even_after_loading(tmp_path):
+    miner = ps.Miner(window="1h", top=5, max_size=1)
+    miner.add({"tokyo": 1}, "2024-03-01T21:00+09:00")
+    miner.save(tmp_path / "state")
+    miner = ps.Miner.load(tmp_path / "state")
+    miner.add({"leeds": 1}, "2024-03-01T12:05Z")
+    miner.add({"boston": 1}, datetime(2024, 3, 1, 7, 10, tzinfo=timezone(timedelta(hours=-5))))
+    assert (utilities(miner), miner.too_late) == ({"tokyo": 1, "leeds": 1, "boston": 1}, 0)
+
+
+def test_no_basket_is_lost_when_the_clocks_go_back():
+    miner = ps.Miner(window="30m", top=1)
+    for time in ("02:55+02:00", "02:00+01:00", "02:05+01:00"):
+        miner.add({"a": 1}, f"2024-10-27T{time}")
+    assert (utilities(miner), miner.too_late) == ({"a": 3}, 0)

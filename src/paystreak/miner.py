@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,11 +14,12 @@ from paystreak.baskets import Baskets
 from paystreak.errors import InputError, OptionError
 from paystreak.options import keywords_of, sort_options
 from paystreak.query import Method, Query
-from paystreak.times import Time, to_micros
+from paystreak.times import Time
 from paystreak.tracking.tracker import Tracker
 from paystreak.windows.schedule import Schedule
 from paystreak.windows.steps import Cutter
 from paystreak.windows.stream import Basket
+from paystreak.windows.zones import Zone
 
 CHUNK = 1 << 15
 """Baskets taken in at once, so that memory follows the window and not the input."""
@@ -37,6 +38,7 @@ class Snapshot:
     too_late: int
     shown: Iterable[Itemset]
     """The answer when changes were last asked for."""
+    zone: Zone = field(default_factory=Zone)
 
 
 class Miner:
@@ -56,6 +58,7 @@ class Miner:
         cutter = Cutter(self.schedule, in_panes=self.query.max_presence is not None)
         self.tracker = Tracker(self.query, self.method, cutter)
         self.stream = self.tracker.stream
+        self.zone = Zone()
 
     def __len__(self) -> int:
         """The number of baskets in the window."""
@@ -89,7 +92,7 @@ class Miner:
             details["ids"] = str(id)
         if customer is not None:
             details["customers"] = str(customer)
-        self.stream.add(basket, None if time is None else _micros(time), details)
+        self.stream.add(basket, None if time is None else self._micros(time), details)
         self.tracker.catch_up()
 
     def extend(self, baskets: Any, **options: Any) -> None:
@@ -106,7 +109,7 @@ class Miner:
 
     def advance(self, time: Time) -> None:
         """Let time pass with no sale, so that old baskets leave a window by duration."""
-        self.stream.advance(_micros(time))
+        self.stream.advance(self._micros(time))
         self.tracker.catch_up()
 
     def itemsets(self) -> Itemsets:
@@ -138,7 +141,7 @@ class Miner:
         stream = self.stream
         window = stream.log.window(*stream.now())
         clock = stream.origin, stream.latest, stream.too_late
-        return Snapshot(window.baskets, window.end, *clock, self.tracker.shown)
+        return Snapshot(window.baskets, window.end, *clock, self.tracker.shown, replace(self.zone))
 
     @classmethod
     def restore(cls, snapshot: Snapshot, **options: Any) -> Self:
@@ -146,16 +149,15 @@ class Miner:
         miner = cls(**options)
         miner.stream.restore(snapshot.baskets, snapshot.seen)
         miner.stream.origin, miner.stream.latest = snapshot.origin, snapshot.latest
-        miner.stream.too_late = snapshot.too_late
+        miner.stream.too_late, miner.zone = snapshot.too_late, replace(snapshot.zone)
         miner.tracker.restore(snapshot.shown)
         # A set that is about to leave may be in no basket, and still needs its labels.
         miner.stream.log.vocabulary.labels |= snapshot.baskets.labels
         miner.tracker.catch_up()
         return miner
 
-
-def _micros(time: Time) -> int:
-    try:
-        return to_micros(time)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    def _micros(self, time: Time) -> int:
+        try:
+            return self.zone.micros(time)
+        except ValueError as error:
+            raise InputError(str(error)) from None

@@ -26,10 +26,9 @@ from paystreak.live.ledger import Ledger
 from paystreak.live.options import LiveOptions
 from paystreak.live.outlet import Outlet
 from paystreak.live.sources import open_source
-from paystreak.live.states import asking_state
+from paystreak.live.states import asking_state, zone_of
 from paystreak.live.status import Tally
 from paystreak.live.watchers import Watchers
-from paystreak.live.zones import Zone
 from paystreak.options import sort_options
 from paystreak.orders.options import ReadOptions
 from paystreak.query import Method, Query
@@ -37,6 +36,7 @@ from paystreak.times import SECOND, parse_duration
 from paystreak.watcher import with_step
 from paystreak.windows.period import Period
 from paystreak.windows.schedule import Schedule
+from paystreak.windows.zones import Zone
 
 _SAVE_EVERY = 5
 _WORK_PER_SAVE = 25
@@ -142,9 +142,9 @@ class Session:
             self._lateness = watch["lateness"]
         self._start(watch and watch["files"])
         self._watchers.restore(state["streams"])
+        self._zone = zone_of(state)
         if watch:
             self._holdback.restore(watch["held"])
-            self._zone = Zone(**watch["zone"])
             self._tally.restore(watch["tally"])
             self._positions, self._outputs = dict(watch["sources"]), watch["outputs"]
         self._holdback.catch_up(self._watchers.latest)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,15 @@ from paystreak.money import PLACES, plain
 from paystreak.options import keywords_of, sort_options
 from paystreak.query import Method, Query
 from paystreak.windows.schedule import Schedule
+from paystreak.windows.zones import Zone
 
 _TEXTS = ("ids", "customers", "keys")
 
 
 def save_miner(miner: Miner, path: Path) -> None:
-    streams = [stream_state(None, miner, (0, 0))]
+    state = {"streams": [stream_state(None, miner, (0, 0))], "zone": asdict(miner.zone)}
     with locked(path):
-        write_checkpoint(path, asking_state(miner.query, miner.schedule) | {"streams": streams})
+        write_checkpoint(path, asking_state(miner.query, miner.schedule) | state)
 
 
 def load_snapshot(
@@ -36,9 +38,15 @@ def load_snapshot(
     with read_checkpoint(path) as state:
         for stream in state["streams"]:
             if stream["key"] == key:
-                return snapshot_of(stream), state["question"] | state["schedule"] | method
+                snapshot = replace(snapshot_of(stream), zone=zone_of(state))
+                return snapshot, state["question"] | state["schedule"] | method
         keys = ", ".join(repr(stream["key"]) for stream in state["streams"][:3])
         raise OptionError(f"{path} has no window for key={key!r}. Its first keys: {keys or 'none'}")
+
+
+def zone_of(state: State) -> Zone:
+    """The clock of a watch's checkpoint, or of a miner's."""
+    return Zone(**(state.get("watch") or state).get("zone", {}))
 
 
 def asking_state(query: Query, schedule: Schedule) -> State:

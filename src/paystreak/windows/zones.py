@@ -7,11 +7,12 @@ Times in any other zone are converted to it. A file's reader does the same, with
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 
 from paystreak.baskets import Baskets
-from paystreak.times import DAY, SECOND
+from paystreak.times import DAY, SECOND, Time, parse_duration, to_micros
 
 _HOUR = 3600 * SECOND
 _NEVER = -(2**62)
@@ -37,7 +38,19 @@ class Zone:
         """The baskets, in order of arrival, with their times on this clock."""
         if baskets.times is None or len(baskets) == 0:
             return baskets
-        instants, parts = baskets.times - offsets, []
+        return replace(baskets, times=self._local(baskets.times - offsets, offsets))
+
+    def micros(self, time: Time) -> int:
+        """One time on this clock, where it already is if it has no offset. Raises ValueError."""
+        micros = to_micros(time)
+        given = datetime.fromisoformat(time.strip()) if isinstance(time, str) else time
+        if not isinstance(given, datetime) or (offset := given.utcoffset()) is None:
+            return micros
+        offsets = np.array([parse_duration(offset)])
+        return int(self._local(micros - offsets, offsets)[0])
+
+    def _local(self, instants: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        parts = []
         while len(instants):
             if self.offset is None:
                 self.offset = int(offsets[0])
@@ -51,7 +64,7 @@ class Zone:
                 self.changed = self.strayed = int(instants[0])
                 self.floor = min(self.previous, self.changed + self.offset)
                 self.before, self.offset = self.offset, int(offsets[0])
-        return replace(baskets, times=np.concatenate(parts))
+        return np.concatenate(parts)
 
     def _until_change(self, instants: np.ndarray, offsets: np.ndarray) -> int:
         """Clocks change by an hour at most, and after more than a week with one offset."""
