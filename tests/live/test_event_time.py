@@ -138,3 +138,22 @@ def test_times_in_other_zones_are_converted(tmp_path):
         message["time"] = time_of(message).replace(tzinfo=UTC).astimezone(zone).isoformat()
     reports = piped(messages[:33], rng, interrupt=True, **options) + piped(messages[33:], **options)
     assert reports == from_file(messages, **DAILY)
+
+
+@pytest.mark.parametrize("neighbour", [1, -1])
+def test_a_store_in_the_next_zone_is_no_change_of_clocks(neighbour):
+    noon = MONDAY.replace(hour=12, tzinfo=UTC)
+    zones = [UTC, timezone(timedelta(hours=neighbour)), UTC] * 8
+    times = [(noon + timedelta(minutes=5 * n)).astimezone(zone) for n, zone in enumerate(zones)]
+    messages = [at(0) | {"time": time.isoformat()} for time in times]
+    options = {"window": "30m", "every": "15m", "top": 1}
+    assert piped(messages, random.Random(0), **options) == from_file(messages, **options)
+
+
+def test_baskets_between_two_windows_are_not_late_and_move_the_clock(caplog):
+    weekdays = [at(24 * day + 12) for day in range(21) if day % 7 < 5]
+    sundays = {"window": "1d", "every": "7d", "top": 1}
+    quiet = [(MONDAY + timedelta(weeks=week), 0) for week in (1, 2, 3)]
+    for reports in (from_file(weekdays, **sundays), piped(weekdays, **sundays)):
+        assert [report[2:4] for report in reports] == quiet
+    assert "too late" not in caplog.text

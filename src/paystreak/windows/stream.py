@@ -109,7 +109,10 @@ class Stream:
 
     def _is_too_late(self, time: Any, latest: Any) -> Any:
         extent = self.cutter.extent
-        return extent and extent.timed and time < self.cutter.until(latest) - extent.length
+        if extent is None or not extent.timed:
+            return False
+        # Where steps are longer than the window, a basket may be on time and yet in no window.
+        return (time < latest) & (time < self.cutter.until(latest) - extent.length)
 
 
 def _lines_of(basket: Basket, number: int) -> tuple[list[str], list[int]]:

@@ -16,6 +16,7 @@ from paystreak.times import DAY, SECOND, Time, parse_duration, to_micros
 
 _HOUR = 3600 * SECOND
 _NEVER = -(2**62)
+_DAWN, _DUSK = 5 * _HOUR, 22 * _HOUR
 
 
 @dataclass
@@ -67,11 +68,14 @@ class Zone:
         return np.concatenate(parts)
 
     def _until_change(self, instants: np.ndarray, offsets: np.ndarray) -> int:
-        """Clocks change by an hour at most, and after more than a week with one offset."""
+        """Clocks change by an hour at most, overnight, after over a week with one offset."""
         others = np.flatnonzero(offsets != self.offset)
         if len(others) == 0:
             return len(offsets)
         calm = np.diff(instants[others], prepend=self.strayed) > 7 * DAY
-        changes = others[calm & (np.abs(offsets[others] - self.offset) <= _HOUR)]
+        local = instants + self.offset
+        last = np.append(self.previous, local)[others] - _DAWN
+        overnight = local[others] - last // DAY * DAY >= _DUSK
+        changes = others[calm & overnight & (np.abs(offsets[others] - self.offset) <= _HOUR)]
         self.strayed = int(instants[others[-1]])
         return int(changes.min(initial=len(offsets)))
