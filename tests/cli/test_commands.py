@@ -187,3 +187,14 @@ def test_a_misspelt_measure_is_caught_before_any_reading(paystreak):
     status, _, err = paystreak("mine absent.csv --measures lfit")
     assert status == 2
     assert "not 'lfit'" in err
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("--exclude Tea", "--exclude: no item has the id 'Tea'. It is the label of 'T'."),
+        ("--from 2030-01-01", "No basket is in that period: the orders run from 2024-03-01"),
+    ],
+)
+def test_what_is_not_in_the_data_gets_a_note(paystreak, flags, said):
+    assert said in paystreak(f"mine orders.csv {flags}").err

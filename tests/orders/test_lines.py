@@ -141,3 +141,9 @@ def test_files_joined_end_to_end(mark):
 @pytest.mark.parametrize(("two", "zero"), [(" $2.00 ", " $-   "), ("2 €", " -   € ")])
 def test_the_accounting_format_for_zero(two, zero):
     assert list(read_text(f"order,item,value\n1,a,{two}\n1,b,{zero}\n")) == [{"a": 2, "b": 0}]
+
+
+def test_a_key_named_after_the_reading_is_refused():
+    baskets = read_text("order,item,store\n1,a,north\n")
+    with pytest.raises(ps.OptionError, match="read without --by"):
+        ps.mine(baskets, top=1, by="store")

@@ -35,6 +35,8 @@ def mine(
     with output_file(output.output) as stream:
         orders = notices.read_here(files, reading, method)
         notices.announce(query)
+        if not isinstance(orders, list):
+            notices.note_absent(orders, query, period)
 
         from paystreak import mining
         from paystreak.answers.writers import writer_for

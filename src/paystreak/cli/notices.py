@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from paystreak.cli.options import Asked, Files
     from paystreak.orders.options import ReadOptions
     from paystreak.query import Method, Query
+    from paystreak.windows.period import Period
 
 _PATIENCE = 0.4  # Seconds before work counts as long.
 _BAR = 24
@@ -128,6 +129,18 @@ def announce(query: Asked) -> None:
     """Print the whole question if any of it was filled in, so that it can be copied and edited."""
     if query.is_starter:
         note(f"Question: {query}")
+
+
+def note_absent(baskets: Baskets, query: Query, period: Period) -> None:
+    """Say which items or dates of the question are not in the data: most likely they are slips."""
+    for option, items in (("--include", query.include), ("--exclude", query.exclude)):
+        for item in sorted(set(items).difference(baskets.names) if items else ()):
+            owner = next((key for key, label in baskets.labels.items() if label == item), None)
+            hint = f" It is the label of {owner!r}." if owner else ""
+            note(f"{option}: no item has the id {item!r}.{hint}")
+    if len(baskets) and not len(period.select(baskets)):
+        first, last = baskets.time(0), baskets.time(len(baskets) - 1)
+        note(f"No basket is in that period: the orders run from {first} to {last}.")
 
 
 def hint_at_empty(query: Query) -> None:

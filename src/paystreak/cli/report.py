@@ -61,6 +61,7 @@ def report(
     with output_file(output) as stream:
         baskets = notices.read_aloud(files, reading)
         notices.announce(query)
+        notices.note_absent(baskets, query, period)
         page = pages.report(baskets, title=title, **keywords_of(query, schedule, period, method))
         stream.write(page.html.encode())
     for line in page.notes:

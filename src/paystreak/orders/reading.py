@@ -41,6 +41,8 @@ def read_orders(orders: Any, options: dict[str, Any], *classes: Any) -> tuple[Ba
 def read_with(source: Any, options: ReadOptions) -> Baskets:
     """`read`, for options that are already gathered."""
     if isinstance(source, Baskets):
+        if options.by not in (None, "none") and source.keys is None and len(source):
+            raise OptionError("these baskets were read without --by: give it to `read`")
         return source
     if is_file_like(source):
         return _read_files([source], options)
