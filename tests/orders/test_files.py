@@ -218,3 +218,9 @@ def test_archives_and_web_pages_are_named_as_such(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(ps.InputError, match="an archive or a web page"):
         ps.read(tmp_path / name)
+
+
+def test_baskets_without_utilities(tmp_path):
+    (tmp_path / "a.txt").write_text("1 2 3\n2 3\n")
+    with pytest.raises(ps.InputError, match="no utilities"):
+        ps.read(tmp_path / "a.txt")

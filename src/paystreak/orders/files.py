@@ -29,6 +29,7 @@ _SIGNATURES: dict[bytes, InputFormat] = {
 _UNREAD = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\s*<(?i:!doctype|html|table)[\s>]")
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
 _SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
+_NO_UTILITIES = re.compile(rb"(?:\d++(?: ++\d++)*+ *+\r?\n){2}")
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -161,4 +162,8 @@ def _kind_of_text(name: str, data: bytes) -> InputFormat:
         return "jsonl"
     if ending in ("csv", "tsv"):
         return "csv"
+    if _NO_UTILITIES.match(data):
+        raise InputError(
+            f"{name} has no header, and no utilities as in SPMF's items:total:utilities"
+        )
     return "spmf" if ending == "spmf" or _SPMF.match(data) else "csv"
