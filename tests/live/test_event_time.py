@@ -157,3 +157,9 @@ def test_baskets_between_two_windows_are_not_late_and_move_the_clock(caplog):
     for reports in (from_file(weekdays, **sundays), piped(weekdays, **sundays)):
         assert [report[2:4] for report in reports] == quiet
     assert "too late" not in caplog.text
+
+
+def test_a_stream_may_start_with_unknown_customers():
+    messages = [at(hour) for hour in range(30)] + [at(30) | {"customer": name} for name in "xy"]
+    options = {"window": 5, "every": 1, "top": 1, "min_customers": 2}
+    assert piped(messages, random.Random(0), **options) == from_file(messages, **options)

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
 from time import monotonic
 from typing import Any, BinaryIO, Self
 
+import polars as pl
+
+from paystreak import progress
 from paystreak.answers.reports import Reports
 from paystreak.baskets import Baskets
 from paystreak.errors import OptionError, PaystreakError
@@ -59,7 +62,7 @@ class Session:
         self._outputs: list[State] = []
         self._positions: dict[str, State] = {}
         self._zone = Zone()
-        self._unsaved = self._running = self._stopping = False
+        self._unsaved = self._running = self._stopping = self._met_anonymous = False
         self._save_at = inf
         self.is_resumed = False
 
@@ -176,12 +179,23 @@ class Session:
     def _take(self, arrivals: Arrivals) -> Iterator[Reports]:
         self._tally.skip(arrivals.skipped)
         local = self._zone.localised(arrivals.baskets, arrivals.zones)
+        if self.query.min_customers and local.customers is None and len(local):
+            local = self._anonymous(local)
         baskets, lanes = arrivals._replace(baskets=local).within(self._period)
         if self._goes_by_time:
             yield from self._release(self._holdback.push(baskets, lanes))
         elif len(baskets):
             yield from self._release(self._holdback.flush())
             yield from self._watchers.feed(baskets)
+
+    def _anonymous(self, baskets: Baskets) -> Baskets:
+        """A customer is optional, so a batch in which no message names one is no fault."""
+        if not self._met_anonymous:
+            self._met_anonymous = True
+            field = self._reading.customer or "customer"
+            progress.warn(f"Baskets with no {field!r} field add nothing to --min-customers.")
+        unknown = pl.repeat(None, len(baskets), dtype=pl.String, eager=True)
+        return replace(baskets, customers=unknown)
 
     def _release(self, released: Released) -> Iterator[Reports]:
         self._tally.set_aside(released.absurd)
