@@ -227,6 +227,17 @@ def test_codes_of_vanished_items_are_used_again():
     assert len(miner.stream.log.lines.items) < 10_000
 
 
+def test_the_item_order_follows_a_change_of_best_sellers():
+    """The best-seller should rank last, where its class is smallest."""
+    rng, miner = random.Random(0), ps.Miner(window=200, top=5)
+    for best in ("old", "new"):
+        for _ in range(1500):
+            miner.add({best: 5, f"other {rng.randrange(30)}": 1})
+            miner.changes()
+        last_code = miner.tracker.follower.keeping.upkeep._search.store.code_of.view()[-1]
+        assert miner.stream.log.vocabulary.names[last_code] == best
+
+
 def test_large_steps_are_searched_afresh(searches):
     baskets = as_baskets(random_baskets(random.Random(0), 400))
     assert len(list(ps.watch(baskets, window=100, every=50, top=5))) == len(searches) == 8

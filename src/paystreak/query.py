@@ -11,6 +11,7 @@ from paystreak.options import fraction, keywords_of, positive_number, settle, wh
 
 ALGORITHMS = ("auto", "mhui-bit", "mhui-tid", "mhui-bit-nip", "mhui-tid-nip", "htwrui")
 
+_MOST_THREADS_A_CORE = 8
 _CHECKS = {
     "min_utility": positive_number,
     "min_share": fraction,
@@ -121,7 +122,7 @@ class Method:
 
     @property
     def thread_count(self) -> int:
-        return self.threads or cores()
+        return min(self.threads or cores(), _MOST_THREADS_A_CORE * cores())
 
 
 def cores() -> int:
