@@ -77,6 +77,14 @@ def test_time_can_pass_with_no_sale():
     assert (utilities(miner), miner.too_late) == ({"b": 1}, 1)
 
 
+def test_an_absurd_time_does_not_empty_the_window():
+    miner = ps.Miner(window="7d", top=1)
+    miner.add({"a": 1}, "2024-03-01")
+    with pytest.raises(ps.InputError, match="basket 2 has the time 2204"):
+        miner.add({"b": 1}, "2204-03-01")
+    assert utilities(miner) == {"a": 1}
+
+
 def test_a_window_by_duration_needs_times():
     with pytest.raises(ps.InputError, match="basket 1 has no time"):
         ps.Miner(window="1d", top=1).add({"a": 1})

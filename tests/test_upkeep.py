@@ -3,6 +3,7 @@
 import random
 from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 
 import paystreak as ps
@@ -122,6 +123,18 @@ def test_looking_ahead_gives_the_same_changes(monkeypatch, threads):
             assert oracle.rows_of(report.itemsets) == expected
             previous = expected
     assert len(looks) > 400
+
+
+def test_looking_ahead_through_a_quiet_night(monkeypatch):
+    monkeypatch.setattr(economy.Economy, "favours_lookahead", lambda _, steps, size: steps > 0)
+    times = np.array([0, 1, 2, 600, 601]) * 60_000_000
+    orders = as_baskets([{"a": 1}, {"a": 1}, {"b": 2}, {"b": 1}, {"c": 2}], times=times)
+    reports = ps.watch(orders, window="1d", every="1m", min_utility=2, changes=True)
+    assert [(r.baskets, r.entered[0].items) for r in reports] == [
+        (2, ("a",)),
+        (3, ("b",)),
+        (5, ("c",)),
+    ]
 
 
 def test_reports_can_be_read_in_any_order():

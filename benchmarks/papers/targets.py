@@ -15,14 +15,18 @@ def _count_sets(reports):
     return [len(report.itemsets) for report in reports]
 
 
-def _per_basket(baskets, slides, **options):
+def _count_changes(reports):
+    return [len(report.entered) - len(report.left) for report in reports]
+
+
+def _per_basket(baskets, slides, read, **options):
     """Seconds per slide and answer, from a full window that has been answered once."""
     miner, window = ps.Miner(every=1, **options), options["window"]
     miner.extend(baskets[:window])
-    miner.itemsets()
+    miner.changes()
     batches = Watcher(miner).feed(baskets[window : window + slides])
     start = time.perf_counter()
-    counts = _count_sets(report for batch in batches for report in batch.each())
+    counts = read(report for batch in batches for report in batch.each())
     return (time.perf_counter() - start) / slides, counts
 
 
@@ -37,13 +41,14 @@ def speed_targets(length):
         f"{cell(seconds)} s",
         seconds <= 5,
     )
-    _per_basket(baskets, STEP, **options)  # To compile.
-    ours, our_counts = _per_basket(baskets, len(baskets) - WINDOW, **options)
-    theirs, their_counts = _per_basket(baskets, _SLIDES_OF_MHUI, **mhui)
-    assert our_counts[:_SLIDES_OF_MHUI] == their_counts
-    yield Verdict(
-        "With an answer after every basket, the main engine is far ahead of MHUI-TID",
-        "at least 200 times",
-        f"{cell(theirs / ours)} times: {cell(ours * 1e6)} µs against {cell(theirs * 1e3)} ms",
-        theirs / ours >= 200,
-    )
+    _per_basket(baskets, STEP, _count_sets, **options)  # To compile.
+    for what, read in {"the whole answer": _count_sets, "its changes": _count_changes}.items():
+        ours, our_counts = _per_basket(baskets, len(baskets) - WINDOW, read, **options)
+        theirs, their_counts = _per_basket(baskets, _SLIDES_OF_MHUI, read, **mhui)
+        assert our_counts[:_SLIDES_OF_MHUI] == their_counts
+        yield Verdict(
+            f"With {what} read after every basket, the main engine is far ahead of MHUI-TID",
+            "at least 200 times",
+            f"{cell(theirs / ours)} times: {cell(ours * 1e6)} µs against {cell(theirs * 1e3)} ms",
+            theirs / ours >= 200,
+        )

@@ -63,6 +63,17 @@ def test_an_item_may_be_called_total_or_na():
     assert list(read_text("order,item,value\n1,NA,1\n2,Total,2\n")) == [{"NA": 1}, {"Total": 2}]
 
 
+def test_a_total_under_each_order_is_no_sale():
+    baskets = read_text("order,item,value\n1,a,2\n1,b,3\n1,Total,5\n2,a,1\n2,Subtotal,1\n3,a,4\n")
+    assert list(baskets) == [{"a": 2, "b": 3}, {"a": 1}, {"a": 4}]
+    assert noted(baskets, "Left out 2 totals")
+
+
+def test_options_for_reading_are_not_ignored_on_baskets():
+    with pytest.raises(ps.OptionError, match="--value is for tables"):
+        ps.mine(ps.read([{"a": 1}]), value="Qty")
+
+
 def test_an_item_gets_its_usual_label():
     baskets = read_text("order,sku,description\n1,A,damaged\n2,A,Mug\n3,A,Mug\n4,B,\n5,b,\n")
     assert baskets.labels == {"A": "Mug"}

@@ -33,15 +33,12 @@ def mine(
     """Find the sets of items that earn the most: in all the data, or in its last --window."""
     # The file is opened first, so that a wrong folder is known before the work is done.
     with output_file(output.output) as stream:
-        orders = notices.read_here(files, reading, method)
-        notices.announce(query)
-        if not isinstance(orders, list):
-            notices.note_absent(orders, query, period)
+        orders, unread = notices.read_here(files, reading, method, query, period)
 
         from paystreak import mining
         from paystreak.answers.writers import writer_for
 
-        answer = mining.mine(orders, **keywords_of(query, schedule, period, reading, method))
+        answer = mining.mine(orders, **keywords_of(query, schedule, period, method), **unread)
         if output.measures:
             answer = answer.measures(*output.measures)
         with writer_for(output.chosen_format, stream) as writer:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import RLock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from paystreak import progress
 from paystreak.answers.escapes import visible_lines
@@ -120,9 +120,17 @@ def read_aloud(files: Files, reading: ReadOptions) -> Baskets:
     return baskets
 
 
-def read_here(files: Files, reading: ReadOptions, method: Method) -> Baskets | Files:
-    """`read_aloud`, unless the reading is left to a cluster."""
-    return read_aloud(files, reading) if method.cluster is None else files
+def read_here(
+    files: Files, reading: ReadOptions, method: Method, query: Asked, period: Period
+) -> tuple[Baskets | Files, dict[str, Any]]:
+    """The orders, and the keywords still needed to read them: a cluster does its own reading."""
+    if method.cluster is not None:
+        announce(query)
+        return files, keywords_of(reading)
+    baskets = read_aloud(files, reading)
+    announce(query)
+    note_absent(baskets, query, period)
+    return baskets, {}
 
 
 def announce(query: Asked) -> None:

@@ -68,13 +68,13 @@ def watch(
     method: MethodFlags = Method(),
 ) -> None:
     """Follow the sets that earn the most as a window slides over the orders."""
-    options = keywords_of(schedule, period, live, reading, method)
+    options = keywords_of(schedule, period, live, method)
     if not schedule.has_window:
         del options["window"]
     if query != Asked() or not query.is_starter:
         options |= keywords_of(query)
     if goes_on(sources, live, method):
-        _go_on(sources, options, query, output, changes)
+        _go_on(sources, options | keywords_of(reading), query, output, changes)
         return
     from paystreak.cli.reporting import reporting
     from paystreak.watching import watch_in_batches
@@ -83,9 +83,8 @@ def watch(
         output_file(output.output) as stream,
         reporting(stream, output, query, changes=changes) as report,
     ):
-        orders = notices.read_here(sources, reading, method)
-        notices.announce(query)
-        for reports in watch_in_batches(orders, whole=not changes, **options):
+        orders, unread = notices.read_here(sources, reading, method, query, period)
+        for reports in watch_in_batches(orders, whole=not changes, **options, **unread):
             report(reports)
 
 

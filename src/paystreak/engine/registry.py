@@ -7,7 +7,7 @@ import numpy as np
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.machine import scramble
 from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.engine.sets import Node, Sets
+from paystreak.engine.sets import NO_SETS, Node, Sets
 
 
 class Registered(Record):
@@ -90,6 +90,8 @@ def _register_all(registry: Registry, listing: _Listing) -> None:
 
 def compare(old: Sets, new: Sets) -> tuple[Sets, Sets]:
     """The sets that only `new` has, and those that only `old` has."""
+    if old is new:
+        return NO_SETS, NO_SETS
     if len(old) == 0 or len(new) == 0:
         return new, old
     registry = Registry()

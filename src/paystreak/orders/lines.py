@@ -19,7 +19,7 @@ from paystreak.orders.assembly import Skips, assemble, counted, quoted
 from paystreak.orders.cells import as_text, encode_ids
 from paystreak.orders.columns import Columns, choose_columns
 from paystreak.orders.exact import Exact
-from paystreak.orders.lookalikes import refuse_lookalikes
+from paystreak.orders.lookalikes import refuse_lookalikes, subtotals
 from paystreak.orders.lookups import attribute_of, profits_of
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.rows import Rows, drop_headers, drop_totals, load_rows
@@ -47,6 +47,10 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
     values = _values(rows, columns, items, ids, options)
     skips = Skips(options.skip_invalid)
     keep = rows.accepted(skips)
+    if len(sums := subtotals(runs, items, ids, values.units)):
+        keep = np.ones(len(items), bool) if keep is None else keep
+        keep[sums] = False
+        rows.notes.append(f"Left out {counted(len(sums), 'total')}, such as {rows.place(sums[0])}.")
     labels = _labels(rows, columns, items, ids, options)
     if options.category is not None:
         items, ids = _categories(rows, columns, items, ids, options)

@@ -1,16 +1,19 @@
-"""Columns that have a usual name, but whose cells show that they mean something else."""
+"""Columns and rows that look usual, but whose cells show that they mean something else."""
 
 import re
 
 import numpy as np
+import polars as pl
 
 from paystreak.baskets import Baskets
 from paystreak.errors import OptionError
 from paystreak.orders.columns import Columns, Header, simplified
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.runs import Runs
 
 _PROOF = 3  # So many baskets of several items do not show a pattern by chance.
 _SAMPLE = 2_000
+_SUBTOTAL = r"(?i)^((order|invoice|receipt|grand|sub) ?-?)?total:?$"
 
 
 def refuse_lookalikes(
@@ -39,3 +42,14 @@ def refuse_lookalikes(
                 f"{source}: column {columns.item!r} counts 1, 2, 3 in each basket, like the "
                 "number of a line. Give --item, for the column of products."
             )
+
+
+def subtotals(runs: Runs, items: np.ndarray, ids: pl.Series, units: np.ndarray) -> np.ndarray:
+    """The rows whose item is a word such as Total, and is worth just the rest of its basket."""
+    worded = ids.str.contains(_SUBTOTAL).fill_null(False).to_numpy()
+    if not worded.any():
+        return np.empty(0, np.int64)
+    baskets, is_worded = np.repeat(runs.baskets, runs.sizes), worded[items]
+    rests = np.zeros(baskets.max() + 1, units.dtype)
+    np.add.at(rests, baskets[~is_worded], units[~is_worded])
+    return np.flatnonzero(is_worded & (units == rests[baskets]))

@@ -43,6 +43,7 @@ def read_with(source: Any, options: ReadOptions) -> Baskets:
     if isinstance(source, Baskets):
         if options.by not in (None, "none") and source.keys is None and len(source):
             raise OptionError("these baskets were read without --by: give it to `read`")
+        refuse_columns(options, "baskets that have been read", allowed=("by",))
         return source
     if is_file_like(source):
         return _read_files([source], options)

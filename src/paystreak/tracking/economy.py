@@ -29,6 +29,11 @@ def is_tiny(moved: Any, size: Any) -> Any:
     return (moved <= _FEW_BASKETS) | (moved * 512 <= size)
 
 
+def lookahead_reach(size: int) -> int:
+    """How many baskets may come or go in one look ahead. Further, the union grows too rich."""
+    return min(max(size // 12, _FEW_BASKETS), 160)
+
+
 class Economy:
     """Upkeep earns a fresh search's cost with each answer, and is stopped when it is in debt."""
 

@@ -9,13 +9,14 @@ from paystreak.answers.itemsets import Catalog, Itemsets
 from paystreak.answers.reports import Changes
 from paystreak.engine.fresh import FreshSearch
 from paystreak.engine.limits import Rule
+from paystreak.engine.sets import NO_SETS
 from paystreak.engine.upkeep.board import Chronicle
 from paystreak.engine.upkeep.driver import STEP, can_keep_up
-from paystreak.engine.upkeep.lookahead import MOST_BASKETS, Lookahead
+from paystreak.engine.upkeep.lookahead import Lookahead
 from paystreak.errors import LimitError
 from paystreak.money import MAX_UNITS
 from paystreak.query import Method, Query
-from paystreak.tracking.economy import Economy, is_small, is_tiny
+from paystreak.tracking.economy import Economy, is_small, is_tiny, lookahead_reach
 from paystreak.tracking.keeping import Keeping
 from paystreak.tracking.runs import Difference
 from paystreak.window import Panes
@@ -129,11 +130,12 @@ class Follower:
     def _look_ahead(self, steps: np.ndarray) -> Chronicle | None:
         first, end = int(steps["first"][0]), int(steps["end"][0])
         moved = np.maximum(steps["first"] - first, steps["end"] - end)
-        steps = steps[
-            (moved <= min(MOST_BASKETS, max((end - first) // 12, 8))) & (steps["first"] < end)
-        ]
+        steps = steps[(moved <= lookahead_reach(end - first)) & (steps["first"] < end)]
         if self._query.top or not self._economy.favours_lookahead(len(steps) - 1, end - first):
             return None
+        if moved[len(steps) - 1] == 0:  # Quiet steps, which have no lanes to follow.
+            none, starts = NO_SETS.rows, np.zeros(len(steps), np.int64)
+            return Chronicle(NO_SETS.nodes, none, none, starts, starts)
         union = self.log.window(first, int(steps["end"][-1]))
         try:
             ahead = Lookahead(union, steps, self._query, self._method)

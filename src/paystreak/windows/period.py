@@ -11,7 +11,7 @@ from paystreak.times import DAY, to_micros
 if TYPE_CHECKING:
     from paystreak.baskets import Baskets
 
-_STRAY = 3650 * DAY
+STRAY = 3650 * DAY
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ def refuse_stray_time(baskets: Baskets, *, first: bool) -> None:
     if baskets.times is None or len(baskets) < 3:
         return
     for index, neighbour, remedy in [(-1, -2, "--until"), (0, 1, "--from")][: 1 + first]:
-        if abs(int(baskets.times[index]) - int(baskets.times[neighbour])) > _STRAY:
+        if abs(int(baskets.times[index]) - int(baskets.times[neighbour])) > STRAY:
             name = baskets.name(index % len(baskets))
             raise InputError(
                 f"basket {name} has the time {baskets.time(index)}, years from the nearest other"

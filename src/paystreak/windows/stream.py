@@ -10,8 +10,10 @@ import numpy as np
 from paystreak.baskets import MAX_BASKET, Baskets
 from paystreak.errors import InputError, LimitError
 from paystreak.money import Number, to_millionths
+from paystreak.times import to_datetime
 from paystreak.window import Panes
 from paystreak.windows.log import Log
+from paystreak.windows.period import STRAY
 from paystreak.windows.steps import Cutter
 
 Basket = Mapping[str, Number] | Iterable[tuple[str, Number]]
@@ -45,6 +47,11 @@ class Stream:
             if self.latest is not None:
                 details["times"] = self.latest
             self.log.add(names, millionths, details)
+        elif self.cutter.is_timed and self.latest is not None and time - self.latest > STRAY:
+            raise InputError(
+                f"basket {self.log.end + 1} has the time {to_datetime(time)}, years after the latest"
+                " other, which would empty the window. If it is right, `advance` to it first."
+            )
         elif self._is_too_late(time, time if self.latest is None else max(time, self.latest)):
             self.too_late += 1
         else:

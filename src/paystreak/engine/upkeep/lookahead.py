@@ -25,9 +25,6 @@ from paystreak.money import from_units
 from paystreak.query import Method, Query
 from paystreak.window import Lines, Window
 
-MOST_BASKETS = 160
-"""That may arrive, and that may leave, in one look ahead."""
-
 _ABSENT = -(2**62)
 _MOST_SETS = 1 << 22
 _STRIDE = 16
