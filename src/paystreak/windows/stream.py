@@ -49,8 +49,8 @@ class Stream:
             self.log.add(names, millionths, details)
         elif self.cutter.is_timed and self.latest is not None and time - self.latest > STRAY:
             raise InputError(
-                f"basket {self.log.end + 1} has the time {to_datetime(time)}, years after the latest"
-                " other, which would empty the window. If it is right, `advance` to it first."
+                f"basket {self.log.end + 1} has the time {to_datetime(time)}, which is years"
+                " ahead and would empty the window. If it is right, `advance` to it first."
             )
         elif self._is_too_late(time, time if self.latest is None else max(time, self.latest)):
             self.too_late += 1
