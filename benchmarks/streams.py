@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -155,36 +156,36 @@ def latency(options):
     table.add("retail", len(times) / sum(times), median * 1e6, high * 1e6, max(times) * 1e3)
 
 
+def seconds_a_step(baskets, window, every, threshold, *, reading):
+    """From a full window on: to take in a step's baskets and, if `reading`, to find its answer."""
+    miner = ps.Miner(window=window, every=every, min_utility=threshold)
+    miner.extend(baskets[:window])
+    steps = min((len(baskets) - window) // every, 4000)
+    arriving, start = baskets[window : window + steps * every], time.perf_counter()
+    if reading:
+        for reports in Watcher(miner).feed(arriving):
+            [len(report.itemsets) for report in reports.each()]
+    else:
+        miner.extend(arriving)
+    return (time.perf_counter() - start) / steps
+
+
 def step_sizes(options):
-    steps = [1, 8, 60, 250, 900, 5000]
-    table = Table("A report's cost over a fresh search's, by step", "Data", *map(str, steps))
+    steps = [1, 8, 60, 250, 1000, 5000]
+    title = "A report's cost over a fresh search's, by step (with the intake of its baskets)"
+    table = Table(title, "Data", *map(str, steps))
     for name, window, threshold, _ in STREAMS:
         baskets, costs = ps.read(options.data / "spmf" / f"{name}.txt"), []
-        for every in steps:
+        for every in (every for every in steps if window + every <= len(baskets)):
+            job = partial(seconds_a_step, baskets, window, every, threshold)
+            whole, intake = (min(job(reading=flag) for _ in range(3)) for flag in (True, False))
             ends = range(window + every, len(baskets) + 1, every)[:4000]
-            if not ends:
-                costs.append(None)
-                continue
-
-            def watched(
-                every=every, ends=ends, baskets=baskets, window=window, threshold=threshold
-            ):
-                miner = ps.Miner(window=window, every=every, min_utility=threshold)
-                miner.extend(baskets[:window])
-                start = time.perf_counter()
-                batches = Watcher(miner).feed(baskets[window : ends[-1]])
-                sizes = [len(report.itemsets) for batch in batches for report in batch.each()]
-                return (time.perf_counter() - start) / len(sizes)
-
-            sampled = ends[:: max(len(ends) // 12, 1)]
             fresh = fmean(
-                best_of(
-                    lambda w=baskets[end - window : end], t=threshold: ps.mine(w, min_utility=t), 2
-                )[0]
-                for end in sampled
+                best_of(partial(ps.mine, baskets[end - window : end], min_utility=threshold), 2)[0]
+                for end in ends[:: max(len(ends) // 12, 1)]
             )
-            costs.append(min(watched() for _ in range(2)) / fresh)
-        table.add(name, *costs)
+            costs.append(f"{(whole - intake) / fresh:.2f} ({whole / fresh:.2f})")
+        table.add(name, *costs, *[None] * (len(steps) - len(costs)))
 
 
 def main(options):

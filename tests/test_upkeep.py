@@ -259,7 +259,7 @@ def test_large_steps_are_searched_afresh(searches):
 def test_upkeep_that_costs_more_than_fresh_searches_is_tried_ever_more_rarely():
     costs, tries = economy.Economy(), 0
     for _ in range(10_000):
-        if costs.ready:
+        if costs.favours_upkeep(moved=1, size=1000):
             tries += 1
             costs.planted()
             while costs.kept_up(answers=1, work=3_000_000):

@@ -19,7 +19,7 @@ _SEARCHES_A_LOOK = 4
 _WORK_A_TOUCH = 16
 
 
-def is_small(moved: Any, size: Any) -> Any:
+def _is_small(moved: Any, size: Any) -> Any:
     """Whether a step of so many baskets, or each of several, is worth trying with upkeep."""
     return (moved <= _FEW_BASKETS) | (moved * 32 <= size)
 
@@ -43,19 +43,26 @@ class Economy:
         self._failures = self._rest = 0
         self._planting = self._spent = 0
         self._answers = self._blind_until = 0
+        self._dense = False
 
     def searched_afresh(self, cost: Cost, touches: int) -> None:
         """`touches` is how many of the answer's sets a basket holds, on average."""
         self._fresh_cost = cost.filing + cost.searching // cost.threads
         self._searching, self._touches = cost.searching, touches
+        self._dense = cost.searching > 4 * cost.filing * cost.threads
         self._allowance = 4 * (cost.filing * cost.threads + cost.searching) + _LEAST_ALLOWANCE
         self._rest -= self._fresh_cost
         self._answers += 1
 
-    @property
-    def ready(self) -> bool:
-        """Whether upkeep may be tried."""
-        return self._fresh_cost > 0 and self._rest <= 0
+    def favours_upkeep(self, moved: int, size: int) -> bool:
+        """Whether to try upkeep for a window of `size` baskets, `moved` of them new."""
+        if self._fresh_cost == 0 or self._rest > 0 or not _is_small(moved, size):
+            return False
+        return moved <= 1 or not self._dense or moved * self._upkeep_cost(size) < self._fresh_cost
+
+    def _upkeep_cost(self, size: int) -> int:
+        """For one basket, if the data is dense."""
+        return _SEARCHES_A_WINDOW * self._searching // max(size, 1) + _WORK_A_TOUCH * self._touches
 
     def planted(self) -> None:
         self._credit = self._allowance << self._failures
@@ -87,9 +94,7 @@ class Economy:
 
     def favours_lookahead(self, steps: int, size: int) -> bool:
         """Whether one look ahead over these steps should cost less than upkeep through them."""
-        upkeep = (
-            _SEARCHES_A_WINDOW * self._searching // max(size, 1) + _WORK_A_TOUCH * self._touches
-        )
+        upkeep = self._upkeep_cost(size)
         look = _SEARCHES_A_LOOK * self._fresh_cost
         return self._answers >= self._blind_until and look < min(upkeep, self._fresh_cost) * steps
 

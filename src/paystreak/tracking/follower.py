@@ -16,7 +16,7 @@ from paystreak.engine.upkeep.lookahead import Lookahead
 from paystreak.errors import LimitError
 from paystreak.money import MAX_UNITS
 from paystreak.query import Method, Query
-from paystreak.tracking.economy import Economy, is_small, is_tiny, lookahead_reach
+from paystreak.tracking.economy import Economy, is_tiny, lookahead_reach
 from paystreak.tracking.keeping import Keeping
 from paystreak.tracking.runs import Difference
 from paystreak.window import Panes
@@ -96,12 +96,7 @@ class Follower:
             return
         onward = moved >= 0 and first >= self._first
         self._first, self._end = first, end
-        if (
-            onward
-            and is_small(moved, end - first)
-            and self._economy.ready
-            and self._is_incremental()
-        ):
+        if onward and self._economy.favours_upkeep(moved, end - first) and self._is_incremental():
             self.keeping.prepare(self.log, first, end)
         else:
             self.keeping.retire()

@@ -44,7 +44,11 @@ class Vocabulary:
             self._theirs, self._ours = baskets.names, np.zeros(0, np.int32)
         if len(self._ours) < len(baskets.names):
             self._ours = np.full(len(baskets.names), _UNKNOWN, np.int32)
-        new = np.unique(baskets.items[self._ours[baskets.items] == _UNKNOWN])
+        ours = self._ours[baskets.items]
+        if ours.min(initial=0) != _UNKNOWN:
+            return ours
+        unknown = np.sort(baskets.items[ours == _UNKNOWN])
+        new = unknown[np.diff(unknown, prepend=_UNKNOWN) != 0]
         names = [baskets.names[code] for code in new.tolist()]
         self._ours[new] = list(map(self.code, names))
         if baskets.labels:
