@@ -43,19 +43,24 @@ def commands(data, folder):
     table = Table("Commands", "What", "Seconds", "MB", "Status")
     retail, spmf = data / "orders" / "online_retail.csv.gz", data / "spmf"
     year = ["watch", retail, "--window", "28d", "--every", "1d"]
+    superstore = [data / "orders" / "superstore.csv", "--item", "Sub-Category", "--value", "Profit"]
     small = ["mine", spmf / "foodmart.txt", "--top", 20]
     ten_million = ["mine", spmf / "mushroom.txt", "--min-utility", 44_000, "--output"]
     jobs = {
         "`--help`": ["--help"],
         "`demo`": ["demo"],
         "Top 20 of foodmart": small,
-        "Starter question on Superstore": [
-            "mine",
-            data / "orders" / "superstore.csv",
-            "--value",
-            "Profit",
-        ],
+        "Starter question on Superstore": ["mine", *superstore],
         "A year of Online Retail, 28 days moved daily": year,
+        "The page for that year": ["report", retail, "--output", folder / "page.html"],
+        "The page for Superstore": ["report", *superstore, "--output", folder / "page.html"],
+        "`generate`, a million baskets": [
+            "generate",
+            "--baskets",
+            MILLION,
+            "--output",
+            folder / "made.txt",
+        ],
         "10,423,524 sets of mushroom to SPMF": [
             *ten_million,
             folder / "sets.txt",
@@ -79,16 +84,7 @@ def commands(data, folder):
         with tempfile.TemporaryDirectory() as cache:
             ran = run_command(*PAYSTREAK, *words, env=os.environ | {"NUMBA_CACHE_DIR": cache})
         table.add(f"First run, compiling: {what}", *ran[:3])
-    endless = [
-        "mine",
-        spmf / "chess.txt",
-        "--min-utility",
-        1,
-        "--max-support",
-        0.0001,
-        "--max-size",
-        30,
-    ]
+    endless = ["mine", spmf / "chess.txt", "--min-utility", 5000, "--max-support", 0.0005]
     process = subprocess.Popen([*PAYSTREAK, *map(str, endless)], stderr=subprocess.DEVNULL)
     time.sleep(3)
     start = time.perf_counter()

@@ -79,6 +79,18 @@ def test_top_and_closed_answer_over_the_cliff():
     assert [len(row.items) for row in ps.mine(orders, min_utility=100, closed=True)] == [2000]
 
 
+@pytest.mark.parametrize(
+    "rare",
+    [
+        {"max_support": 0.01},
+        {"max_support": 0.5},
+        {"max_presence": 1, "window": 8, "weights": [2, 1]},
+    ],
+)
+def test_giant_baskets_in_which_nothing_is_rare(rare):
+    assert len(ps.mine(as_baskets([giant(200)] * 4), top=5, **rare)) == 0
+
+
 def test_free_items_do_not_multiply_ties_under_top():
     found = ps.mine(as_baskets([giant(300, 0) | {"paid": 5}]), top=3)
     assert [row.items for row in found] == [("paid",), ("g0", "paid"), ("g1", "paid")]
@@ -95,5 +107,5 @@ def test_ctrl_c_stops_an_endless_search_and_its_threads(monkeypatch, threads):
     rng, running = random.Random(0), threading.active_count()
     baskets = [{item: 1 for item in giant(60) if rng.random() < 0.95} for _ in range(200)]
     with pytest.raises(KeyboardInterrupt):
-        ps.mine(as_baskets(baskets), min_utility=100, max_support=0.001, threads=threads)
+        ps.mine(as_baskets(baskets), min_utility=100, max_support=0.01, threads=threads)
     assert threading.active_count() == running

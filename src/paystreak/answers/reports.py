@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -18,16 +20,23 @@ class Changes(NamedTuple):
     """With the utilities and counts that they last had in the answer."""
 
 
-class Segments(NamedTuple):
-    """The sets of several reports in one tree, each report's in no particular order."""
+class Segments:
+    """The sets of several reports in one tree, each report's in no particular order.
 
-    itemsets: Itemsets
-    starts: list[int]
-    """Report r has the rows starts[r]:starts[r + 1]."""
+    Report r has the rows starts[r]:starts[r + 1].
+    """
+
+    def __init__(self, itemsets: Itemsets, starts: list[int]) -> None:
+        self.itemsets, self.starts = itemsets, starts
+
+    @cached_property
+    def _none(self) -> Itemsets:
+        """What most reports of a basket each have."""
+        return self.itemsets.having(self.itemsets.sets[:0])
 
     def of(self, report: int) -> Itemsets:
-        rows = slice(self.starts[report], self.starts[report + 1])
-        return self.itemsets.having(self.itemsets.sets[rows])
+        first, end = self.starts[report], self.starts[report + 1]
+        return self.itemsets.having(self.itemsets.sets[first:end]) if end > first else self._none
 
 
 class Run(Protocol):
@@ -63,7 +72,7 @@ class Reports(NamedTuple):
     def each(self, *, changes: bool = False) -> Iterator[Report]:
         """Every report, or only those with changes."""
         indexes = self.changed().tolist() if changes else range(len(self.run))
-        return (Report(self, index) for index in indexes)
+        return map(Report, repeat(self), indexes)
 
 
 class Report:

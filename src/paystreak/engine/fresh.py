@@ -56,10 +56,12 @@ class FreshSearch:
         limits = limits_of(query, window)
         cover = _cover_of(window, limits)
         filing = Filing(window, query, limits, method.thread_count)
-        if len(filing.included) < limits.included:
+        self.cost = Cost(0, 0, method.thread_count)
+        # In a window of a few baskets or panes, nothing is rare.
+        too_rare = limits.max_count < limits.min_count or limits.max_panes < 1
+        if too_rare or len(filing.included) < limits.included:
             return NO_SETS
         refuse_certain_excess(window, query, limits, method.max_results)
-        self.cost = Cost(0, 0, method.thread_count)
         # The last window's answer is a guess at this one's. A guess that is too high shows.
         least, guess = limits.threshold, self._last_goal - self._last_goal // 16
         for threshold in [guess, least] if guess > least else [least]:

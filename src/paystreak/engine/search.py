@@ -90,10 +90,15 @@ def advance(search: Search, until_work: int) -> bool:
 def is_answer(search: Search, size: int, utility: int, count: int) -> bool:
     if size < search.limits.min_size or not is_promising(search, utility, count):
         return False
+    return is_rare(search, count) and not is_outranked(search.leaders, utility, size)
+
+
+@step
+def is_rare(search: Search, count: int) -> bool:
+    """Asked of rich sets only. If not, note what is passed over."""
     if count > search.max_count:
         search.least_common = min(search.least_common, count)
-        return False
-    return not is_outranked(search.leaders, utility, size)
+    return count <= search.max_count
 
 
 @step
@@ -187,8 +192,10 @@ def visit_lone(search: Search, frame: Frame, line: int) -> None:
     count, end = frame.count, frame.end
     utility = frame.utility + search.values[line]
     bound = utility + search.values[last + gains] - search.values[line + gains]
-    if size + last - line < limits.min_size or not is_promising(search, bound, count):
-        frame.next = end  # Later lines are worth no more, and have fewer to follow them.
+    long_enough = size + last - line >= limits.min_size
+    if not (long_enough and is_promising(search, bound, count) and is_rare(search, count)):
+        # Later lines are worth no more, have fewer to follow them, and are in the same baskets.
+        frame.next = end
         return
     wanted = is_answer(search, size, utility, count)
     deeper = last > line and leads_on(search, size, bound, count)
