@@ -107,9 +107,9 @@ class Spmf:
             self._process = None
 
 
-def dphim(program, source, output, threshold, threads, patience=PATIENCE):
-    """The best of its own total, which leaves out writing, and of its time from file to file."""
-    own, whole = [], []
+def dphim(program, source, output, threshold, threads, patience=7):
+    """Its best own total, which leaves out writing; its best from file to file; and its count."""
+    own, whole, sets = [], [], None
     for scheduler in ("sp", "local"):
         patience = min([patience, *(1 + 2 * seconds for seconds in whole)])
         for _ in range(3):
@@ -119,14 +119,15 @@ def dphim(program, source, output, threshold, threads, patience=PATIENCE):
             if total:
                 own.append(max(int(total[1]), 1) / 1000)
                 whole.append(ran.seconds)
+                sets = int(re.search(r"itemsets count: (\d+)", ran.output)[1])
             if not total or ran.seconds > 1:
                 break
-    return min(own, default=None), min(whole, default=None)
+    return min(own, default=None), min(whole, default=None), sets
 
 
-def rusket(python, source, threshold, patience=PATIENCE):
+def rusket(python, source, threshold, patience=5):
     """Its search alone, on lists that are already in memory, and the number of sets."""
-    ran = run_command(python, "-c", _RUSKET, source, threshold, timeout=patience + 2)
+    ran = run_command(python, "-c", _RUSKET, source, threshold, timeout=patience)
     if ran is None or ran.status:
         return None, None
     seconds, sets = ran.output.split()[-2:]

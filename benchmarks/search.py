@@ -89,7 +89,7 @@ def compare(title, cases, options, folder):
         "× fastest",
         "× fastest, writing",
     ]
-    table, commands = Table(title, *columns), []
+    table, commands, differences = Table(title, *columns), [], []
     spmf, output = options.spmf and peers.Spmf(options.spmf), folder / "sets.txt"
     for case in cases:
         source = source_of(case.name, options.data, folder)
@@ -97,20 +97,29 @@ def compare(title, cases, options, folder):
         ours, answer = time_ours(source, output, min_utility=threshold)
         assert case.known in (None, answer), f"{case.name}: {answer} is not {case.known}"
         java = algorithm = agrees = own = whole = rust = None
+        counts = {}
         if spmf:
             java, algorithm = spmf.best(case.algorithms, source, output, threshold)
             agrees = java and verdict(answer, peers.answer_in(output))
             commands.append((case.name, source, threshold, algorithm))
         if options.dphim and not case.has_losses:
-            own, whole = peers.dphim(options.dphim, source, output, threshold, cores(), patience=7)
+            own, whole, counts["DPHIM"] = peers.dphim(
+                options.dphim, source, output, threshold, cores()
+            )
         if options.rusket and not case.has_losses:
-            rust = peers.rusket(options.rusket, source, threshold, patience=3)[0]
+            rust, counts["rusket"] = peers.rusket(options.rusket, source, threshold)
+        differences += [
+            f"{peer} found {sets:,} sets on {case.name}."
+            for peer, sets in counts.items()
+            if sets not in (None, answer.sets)
+        ]
         fastest = [min(filter(None, [java, c, rust]), default=None) for c in (own, whole)]
         times = ours, java, algorithm, agrees, own, whole, rust
         table.add(
             case.name, threshold, answer.sets, *times, *(ratio(t, ours) for t in (java, *fastest))
         )
     table.add("Geometric mean", *[None] * 9, *(mean(table.column(name)) for name in columns[-3:]))
+    print("", *differences, sep="\n")
     if spmf:
         spmf.close()
     return commands
