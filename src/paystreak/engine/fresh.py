@@ -56,7 +56,7 @@ class FreshSearch:
         limits = limits_of(query, window)
         cover = _cover_of(window, limits)
         filing = Filing(window, query, limits, method.thread_count)
-        self.cost = Cost(0, 0, method.thread_count)
+        self.cost = Cost(filing.work, 0, method.thread_count)
         # In a window of a few baskets or panes, nothing is rare.
         too_rare = limits.max_count < limits.min_count or limits.max_panes < 1
         if too_rare or len(filing.included) < limits.included:
@@ -86,8 +86,7 @@ class FreshSearch:
             raise too_many_results(
                 self._window, self._query, limits, method.max_results, crew.found
             )
-        filed, searched, threads = self.cost
-        self.cost = Cost(filed + filing.work, searched + sum(crew.works), threads)
+        self.cost = self.cost._replace(searching=self.cost.searching + sum(crew.works))
         return crew.sets()
 
 
