@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -96,15 +96,19 @@ class Baskets:
             self, starts=starts, items=self.items[lines], values=self.values[lines], **columns
         )
 
+    def rows_by_key(self) -> dict[Any, np.ndarray]:
+        """The indexes of each key's baskets, in the order of the keys. With no keys, of None's."""
+        if self.keys is None:
+            return {None: np.arange(len(self))}
+        groups = self.keys.to_frame("key").with_row_index().group_by("key").agg("index").sort("key")
+        rows = groups["index"].explode().drop_nulls().to_numpy().astype(np.int64)
+        ends = groups["index"].list.len().cum_sum().to_numpy()
+        return dict(zip(groups["key"], np.split(rows, ends), strict=False))
+
     def by_key(self) -> dict[str, Baskets]:
         """The baskets of each key, in the order of the keys."""
         assert self.keys is not None
-        groups = self.keys.to_frame("key").with_row_index().group_by("key").agg("index")
-        groups = groups.sort("key")
-        return {
-            key: replace(self[rows.to_numpy().astype(np.int64)], keys=None)
-            for key, rows in zip(groups["key"], groups["index"], strict=True)
-        }
+        return {key: replace(self[rows], keys=None) for key, rows in self.rows_by_key().items()}
 
 
 def starts_of(sizes: np.ndarray) -> np.ndarray:

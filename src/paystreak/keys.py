@@ -12,8 +12,6 @@ from queue import Empty, Queue
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from paystreak import progress
 from paystreak.baskets import Baskets
 from paystreak.errors import PaystreakError
@@ -38,16 +36,6 @@ def for_each_key(job: Job[T], streams: Mapping[str, Baskets], method: Method) ->
             yield from job(key, own, replace(method, threads=share))
 
     return side_by_side((results(*stream) for stream in streams.items()), threads)
-
-
-def rows_by_key(baskets: Baskets) -> dict[Any, np.ndarray]:
-    """The indexes of each key's baskets, in the order of the keys. Without keys, all are None's."""
-    if baskets.keys is None:
-        return {None: np.arange(len(baskets))}
-    groups = baskets.keys.to_frame("key").with_row_index().group_by("key").agg("index").sort("key")
-    rows = groups["index"].explode().drop_nulls().to_numpy().astype(np.int64)
-    ends = groups["index"].list.len().cum_sum().to_numpy()
-    return dict(zip(groups["key"], np.split(rows, ends), strict=False))
 
 
 @contextmanager

@@ -17,7 +17,6 @@ import numpy as np
 from paystreak import progress
 from paystreak.baskets import Baskets
 from paystreak.errors import InputError
-from paystreak.keys import rows_by_key
 from paystreak.live.checkpoint import State
 from paystreak.live.holdback import lone_times
 from paystreak.live.repeats import digest_of, repeats_of_file, repeats_of_window
@@ -146,7 +145,7 @@ class Ledger:
         if grown := self._starts(inputs, self._done):
             with suppress(InputError):  # What was there before may have been a mere header.
                 repeats = repeats_of_file(baskets, self._read(grown))
-        for key, rows in rows_by_key(baskets).items():
+        for key, rows in baskets.rows_by_key().items():
             if key in watchers:
                 stream = watchers[key].miner.stream
                 window = stream.log.window(*stream.now())
@@ -182,5 +181,5 @@ def _loaded(source: Any) -> Input:
 def _rest(baskets: Baskets, begun: State) -> Baskets:
     if baskets.keys is None and len(begun["left_out"]) == 0:
         return baskets[begun["taken"] :]
-    rows = np.concatenate([np.zeros(0, np.int64), *rows_by_key(baskets).values()])
+    rows = np.concatenate([np.zeros(0, np.int64), *baskets.rows_by_key().values()])
     return baskets[rows[~np.isin(rows, begun["left_out"])][begun["taken"] :]]

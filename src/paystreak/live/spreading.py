@@ -18,7 +18,7 @@ from paystreak.engine.fresh import FreshSearch
 from paystreak.engine.sets import Sets
 from paystreak.errors import OptionError
 from paystreak.insight.shorter import searches_alone, wider
-from paystreak.keys import naming, rows_by_key
+from paystreak.keys import naming
 from paystreak.live.cluster import Cluster, connected
 from paystreak.live.history import History
 from paystreak.live.parcels import Loader, Parcel, Recording
@@ -51,7 +51,7 @@ def mine(orders: Any, reading: ReadOptions, period: Period, settings: Settings) 
     with connected(method) as cluster:
         history, method = _history(orders, reading, period, cluster), cluster.method(method)
         period, units = up_to_the_end(history.index, period, schedule), []
-        for key, rows in rows_by_key(history.index).items():
+        for key, rows in history.index.rows_by_key().items():
             window = last_window(history.index[rows], query, period, schedule)
             units.append((_Place(key, window.first, window.panes), rows[window.first :]))
         if history.index.keys is None:
@@ -71,7 +71,7 @@ def watch(
         times, length = history.index.times, _task_length(len(history.index), cluster)
         units = [
             (stretch, rows[stretch.first : stretch.end])
-            for key, rows in rows_by_key(history.index).items()
+            for key, rows in history.index.rows_by_key().items()
             for own_times in [None if times is None else times[rows]]
             for stretch in stretches(key, len(rows), own_times, schedule, length)
         ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from paystreak.answers.reports import Reports
 from paystreak.baskets import Baskets
-from paystreak.keys import naming, rows_by_key, side_by_side
+from paystreak.keys import naming, side_by_side
 from paystreak.live.checkpoint import State
 from paystreak.live.holdback import Released
 from paystreak.live.states import snapshot_of, stream_state
@@ -71,7 +71,7 @@ class Watchers:
         if baskets.keys is None:
             yield from self[None].feed(baskets)
             return
-        rows = rows_by_key(baskets)
+        rows = baskets.rows_by_key()
         baskets, length = replace(baskets, keys=None), self._step.length
 
         def next_turn(key: str) -> tuple[int, str, int]:

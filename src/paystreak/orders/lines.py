@@ -24,14 +24,7 @@ from paystreak.orders.lookups import attribute_of, profits_of
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.rows import Rows, drop_headers, drop_totals, load_rows
 from paystreak.orders.runs import read_runs
-from paystreak.orders.tables import Table, from_memory
-
-
-def from_frame(frame: pl.DataFrame, options: ReadOptions, source: str = "the table") -> Baskets:
-    """The baskets in a frame of order lines. Messages call it `source`."""
-    table = from_memory(frame, source)
-    assert table is not None
-    return from_tables(table, (), options)
+from paystreak.orders.tables import Table
 
 
 def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> Baskets:
