@@ -53,7 +53,7 @@ def test_help_shows_the_keywords_that_a_type_checker_sees(function):
 def test_a_command_has_a_flag_for_each_keyword_of_its_function(command, capsys):
     assert run([command, "--help"]) == 0
     flags = set(re.findall(r"^  (--\S+)", capsys.readouterr().out, re.M))
-    expected = set(map(flag, inspect.signature(getattr(ps, command)).parameters)) - {"--orders"}
+    expected = set(map(flag, inspect.signature(getattr(ps, command)).parameters)) - {"--source"}
     assert expected <= flags <= expected | {"--format", "--output", "--measures"}
 
 
@@ -101,7 +101,7 @@ def test_a_type_checker_knows_keywords_and_results(tmp_path):
         ("give `min_size=3` or `from_`.", "give --min-size 3 or --from."),
         (
             "`basket=['a b', \"it's\"], closed=True`",
-            "--basket 'a b' --basket 'it'\"'\"'s' --closed",
+            "--basket 'a b' --basket \"it's\" --closed",
         ),
         ("`value='a`b, top=3'` is a basket's `by`", "--value 'a`b, top=3' is a basket's --by"),
         ("no item '`top`' for `include`", "no item '`top`' for --include"),

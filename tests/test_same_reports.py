@@ -9,7 +9,7 @@ import pytest
 
 import paystreak as ps
 from paystreak.model.ids import id_of
-from paystreak.orders.cells import as_ids
+from paystreak.orders.tables.cells import as_ids
 from tests import oracle
 from tests.feeds import SCHEDULES, from_file, piped, told
 from tests.streams import random_baskets, random_question, seeded

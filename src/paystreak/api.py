@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
+import numpy as np
+
 from paystreak.answering import Answerer
 from paystreak.compiled.threads import for_each_key
-from paystreak.inputs import announce, finished_input
+from paystreak.inputs import announce, finished_input, read_aloud, warn_of_empty_answer
 from paystreak.keywords import (
     FilePath,
     GenerateKeywords,
@@ -30,7 +32,6 @@ from paystreak.model.errors import LimitError, OptionError
 from paystreak.model.ids import ids_of
 from paystreak.model.query import Method
 from paystreak.model.window import Window, last_windows
-from paystreak.orders.reading import read_orders
 from paystreak.results import Itemsets, Keyed, Report, ReportBatch
 
 if TYPE_CHECKING:
@@ -46,26 +47,26 @@ def read(source: Any, **keywords: Unpack[ReadKeywords]) -> Baskets:
     """Read orders into baskets, in order of time if they have times.
 
     `source` is a path, a folder, a pattern, "-" for standard input, an open file, or a list of
-    those; a pandas, Polars or Arrow table of order lines; or an iterable of {item: value}.
-    `notes` on the result says what the reader decided.
+    those. It may also be a pandas, Polars or Arrow table, or an iterable of tables, of order lines
+    as mappings, or of baskets. `notes` on the result says what was read, left out and taken off.
 
     >>> read([{"bread": 2.50, "milk": 1.20}, {"bread": 2.50}])
     <Baskets: 2 baskets, 3 lines>
     """
-    return read_orders(source, Options.of(keywords, ReadKeywords).reading)
+    return read_aloud(source, Options.of(keywords, ReadKeywords).reading)
 
 
 @overload
-def mine(orders: Any, *, by: None = None, **keywords: Unpack[MineKeywords]) -> Itemsets: ...
+def mine(source: Any, *, by: None = None, **keywords: Unpack[MineKeywords]) -> Itemsets: ...
 @overload
-def mine(orders: Any, *, by: str, **keywords: Unpack[MineKeywords]) -> Keyed: ...
+def mine(source: Any, *, by: str, **keywords: Unpack[MineKeywords]) -> Keyed: ...
 @takes(ReportKeywords)
 def mine(
-    orders: Any, *, by: str | None = None, **keywords: Unpack[MineKeywords]
+    source: Any, *, by: str | None = None, **keywords: Unpack[MineKeywords]
 ) -> Itemsets | Keyed:
     """The sets that earn the most in all the orders or, with `window`, in their last window.
 
-    `orders` is anything that `read` takes. With no threshold and no `top`, it gives the best 20
+    `source` is anything that `read` takes. With no threshold and no `top`, it gives the best 20
     pairs and triples that are in five baskets or more. With `by`, which names a column such as
     the store, the answer is a dict of one answer for each value in it.
 
@@ -78,25 +79,27 @@ def mine(
     if options.method.cluster is not None:
         from paystreak.cluster.jobs import mine_on_cluster
 
-        answers = mine_on_cluster(orders, options)
+        answers = mine_on_cluster(source, options)
     else:
-        windows = _last_windows(orders, options)
+        windows = _last_windows(source, options)
 
         def answer(key: Any, method: Method) -> Iterator[tuple[Any, Itemsets]]:
             yield key, Answerer(options.query, method).answer(windows[key])
 
         sizes = {key: len(window.stream.items) for key, window in windows.items()}
         answers = dict(for_each_key(answer, sizes, options.method))
+    if not any(answers.values()):
+        _explain_empty(options, answers.values())
     return answers[None] if None in answers else Keyed(answers)
 
 
 @takes(WatchKeywords)
 def watch(
-    orders: Any, *, changes: bool = False, **keywords: Unpack[WatchKeywords]
+    source: Any, *, changes: bool = False, **keywords: Unpack[WatchKeywords]
 ) -> Iterator[Report]:
     """A report at each step of a window that slides over the orders.
 
-    `orders` is anything that `read` takes, or a live source: "-" or "kafka://HOST:PORT/TOPIC".
+    `source` is anything that `read` takes, or a live source: "-" or "kafka://HOST:PORT/TOPIC".
     With `changes`, it gives only the reports in which something entered or left.
 
     >>> reports = watch([{"tea": 3}, {"tea": 3}, {"jam": 9}], window=2, every=1, top=1)
@@ -105,7 +108,7 @@ def watch(
     """
     from paystreak.live.watch import Watch
 
-    run = Watch(orders, Options.of(keywords, WatchKeywords))
+    run = Watch(source, Options.of(keywords, WatchKeywords))
 
     def going_on() -> Iterator[ReportBatch]:
         with run:
@@ -116,7 +119,7 @@ def watch(
 
 
 @takes(WindowKeywords)
-def explain(orders: Any, items: Ids, **keywords: Unpack[WindowKeywords]) -> Explanation:
+def explain(source: Any, items: Ids, **keywords: Unpack[WindowKeywords]) -> Explanation:
     """One set's measures, its course over time, and the baskets behind it.
 
     Each of the `items` is an id or a label. `every` is the step of the course, which is otherwise
@@ -131,16 +134,17 @@ def explain(orders: Any, items: Ids, **keywords: Unpack[WindowKeywords]) -> Expl
     options = Options.of(keywords, WindowKeywords)
     if not (asked := ids_of(items)):
         raise OptionError("name the set's items with `items`")
-    if (window := _last_windows(orders, options).get(None)) is None:
+    if (window := _last_windows(source, options).get(None)) is None:
         raise OptionError("explain describes one set in one stream, so it does not take `by`")
     return explanation_of(asked, window, options.schedule.step)
 
 
 @takes(WindowKeywords)
-def losses(orders: Any, *, top: int | None = None, **keywords: Unpack[WindowKeywords]) -> Losses:
-    """Each item whose lines add up to less than 0, or the worst `top` of them.
+def losses(source: Any, *, top: int | None = None, **keywords: Unpack[WindowKeywords]) -> Losses:
+    """Each item that was sold at a loss on the whole, or the worst `top` of them.
 
-    Each stands beside what the rest of its baskets earn. That shows co-purchase, not cause.
+    Each stands beside what the rest of its baskets earn. That shows co-purchase, not cause. The
+    items that only returns put below 0 are apart, in the result's `returns`.
 
     >>> [row] = losses([{"mug": -2, "tea": 5}, {"mug": -2, "cake": 1}, {"tea": 5}])
     >>> row.item, row.loss, row.rest, row.net, row.partners[0].item
@@ -149,12 +153,12 @@ def losses(orders: Any, *, top: int | None = None, **keywords: Unpack[WindowKeyw
     from paystreak.analysis.losses import Losses
 
     most = None if top is None else whole_number("top", top)
-    return Losses(_last_windows(orders, Options.of(keywords, WindowKeywords)), most)
+    return Losses(_last_windows(source, Options.of(keywords, WindowKeywords)), most)
 
 
 @takes(ReportKeywords)
 def report(
-    orders: Any,
+    source: Any,
     output: FilePath | None = None,
     *,
     title: str | None = None,
@@ -169,7 +173,7 @@ def report(
     """
     from paystreak.page.report import page_of
 
-    page = page_of(orders, Options.of(keywords, ReportKeywords), title)
+    page = page_of(source, Options.of(keywords, ReportKeywords), title)
     if output is not None:
         page.write(output)
     return page
@@ -214,6 +218,14 @@ def generate(**keywords: Unpack[GenerateKeywords]) -> Baskets:
     return next(generate_chunks(shape, max(1, shape.baskets)))
 
 
-def _last_windows(orders: Any, options: Options) -> dict[Any, Window]:
-    baskets = finished_input(orders, options, by_time=options.schedule.is_timed)
+def _last_windows(source: Any, options: Options) -> dict[Any, Window]:
+    baskets = finished_input(source, options, by_time=options.schedule.is_timed)
     return last_windows(baskets, options.schedule, options.period, options.query)
+
+
+def _explain_empty(options: Options, answers: Iterable[Itemsets]) -> None:
+    windows = [answer.window for answer in answers if answer.window is not None]
+    largest = max(
+        (int(np.diff(window.lines.starts).max(initial=0)) for window in windows), default=0
+    )
+    warn_of_empty_answer(options.query, sum(map(len, windows)), largest)

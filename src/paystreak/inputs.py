@@ -7,22 +7,39 @@ from typing import Any
 from paystreak.keywords import Options
 from paystreak.model import progress
 from paystreak.model.baskets import Baskets
-from paystreak.model.errors import OptionError, option
+from paystreak.model.errors import InputError, OptionError, option
+from paystreak.model.query import Query
 from paystreak.model.strays import without_strays
+from paystreak.orders.files import files_in, name_of
+from paystreak.orders.options import ReadOptions
 from paystreak.orders.reading import read_orders
 
 
 def finished_input(orders: Any, options: Options, *, by_time: bool) -> Baskets:
     """The baskets that count. Strays are looked for if the job goes `by_time`."""
-    is_read = isinstance(orders, Baskets)
-    if not is_read and live_source(orders) is None:
+    if not isinstance(orders, Baskets) and live_source(orders) is None:
         progress.listener.status("Reading")
-    baskets = read_orders(orders, options.reading)
-    progress.listener.status("")
-    if not is_read:
-        progress.note(*baskets.notes)
-        _note_absent(baskets, options)
+    baskets = read_aloud(orders, options.reading)
+    _note_absent(baskets, options)
     return within_period(baskets, options, by_time=by_time)
+
+
+def read_aloud(orders: Any, reading: ReadOptions) -> Baskets:
+    """Read orders and give their account. Files that hold no rows at all are refused."""
+    baskets = read_orders(orders, reading)
+    progress.listener.status("")
+    if baskets is not orders:
+        if baskets.account and not baskets.account.rows and (files := files_in(orders)):
+            raise InputError(f"{name_of(files[0])} has no rows of orders")
+        tell_reading(baskets)
+    return baskets
+
+
+def tell_reading(baskets: Baskets) -> None:
+    """Pass on what the reader has to say."""
+    progress.note(*(baskets.account.lines() if baskets.account else ()))
+    for warning in baskets.warnings:
+        progress.warn(warning)
 
 
 def within_period(baskets: Baskets, options: Options, *, by_time: bool) -> Baskets:
@@ -55,7 +72,35 @@ def _note_absent(baskets: Baskets, options: Options) -> None:
         for item in sorted(set(items).difference(baskets.names) if items else ()):
             owner = next((key for key, label in baskets.labels.items() if label == item), None)
             hint = f" It is the label of {owner!r}." if owner else ""
-            progress.note(f"{option(name)}: no item has the id {item!r}.{hint}")
+            progress.warn(f"{option(name)}: no item has the id {item!r}.{hint}")
     if len(baskets) and not len(options.period.select(baskets)):
         first, last = baskets.time(0), baskets.time(len(baskets) - 1)
-        progress.note(f"No basket is in that period: the orders run from {first} to {last}.")
+        progress.warn(f"No basket is in that period: the orders run from {first} to {last}.")
+
+
+def warn_of_empty_answer(query: Query, baskets: int | None, largest: int | None) -> None:
+    """Say why no set was found, given the number of baskets and the most items in one, if known."""
+    least = max(query.min_size or 1, len(query.include))
+    if baskets == 0:
+        progress.warn("There is no set to show, because there are no baskets.")
+        return
+    if largest is not None and largest < least:
+        progress.warn(
+            f"There is no set to show, because no basket has {least} different items. Check that "
+            "`basket` is the column of the order, and not of the line."
+            + " For single items, give `min_size=1`."
+            * (largest > 0 and least == query.min_size)
+        )
+        return
+    remedies = {
+        "a lower `min_utility` (`top=20` shows what the best sets earn)": query.min_utility,
+        "a lower `min_share` (`top=20` shows what the best sets earn)": query.min_share,
+        "a lower `min_count`": (query.min_count or 1) > 1,
+        "a lower `min_size`": (query.min_size or 1) > 1,
+        "a lower `min_customers`": query.min_customers,
+        "a higher `max_support`": query.max_support,
+        "a higher `max_presence`": query.max_presence,
+        "another `include`": query.include,
+    }
+    tries = ", or ".join(remedy for remedy, applies in remedies.items() if applies)
+    progress.warn(f"No set answers {query}." + (f" Try {tries}." if tries else ""))

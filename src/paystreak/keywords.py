@@ -19,7 +19,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
-from paystreak.model.errors import OptionError
+from paystreak.model.errors import OptionError, option
 from paystreak.model.money import Number
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import LiveOptions, Period, Schedule
@@ -29,7 +29,9 @@ from paystreak.orders.options import (
     DecimalMark,
     GenerateOptions,
     InputFormat,
+    Layout,
     ReadOptions,
+    Returns,
 )
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -129,30 +131,54 @@ class ColumnKeywords(TypedDict, total=False):
     """Column of the order or receipt number, or several columns that together are its key."""
     item: str | None
     """Column of the product's id or name."""
-    label: str | None
-    """Column of the product's display name, or 'none'."""
+    label: str | Sequence[str] | None
+    """Column of the product's display name, or 'none'. Several are joined."""
     time: str | Sequence[str] | None
     """Column of the time of sale, or 'none'. Give two for a date and a time of day."""
     customer: str | None
     """Column of the customer's id, or 'none'."""
     value: str | None
-    """Column of what the whole line is worth, such as its sales or profit."""
+    """Column of what the whole line is worth, such as its sales or profit, or 'none'."""
     quantity: str | None
     """Column of the number of units, or 'none'."""
     price: str | None
     """Column of the price of one unit, or 'none'."""
     cost: str | None
     """Column of the cost of one unit, which is taken off the price."""
+    discount: str | None
+    """Column of the money that comes off the line, or 'none'."""
+    discount_rate: str | None
+    """Column of the share that comes off the line, such as 0.2, 20 or 20%, or 'none'."""
+    order_discount: str | None
+    """Column of the money that comes off the order, to be spread over its lines, or 'none'."""
+    refund: str | None
+    """Column of the money given back for the line, or 'none'."""
+    order_refund: str | None
+    """Column of the money given back for the order, to be spread over its lines, or 'none'."""
+    tax: str | None
+    """Column of the tax that is inside the line's worth and must come off, or 'none'."""
+    cancelled: str | Sequence[str] | None
+    """Column of the status, flag or date that marks what was not sold, or 'none'."""
+    returns: Returns | None
+    """Set a return against its sale, as by default, or leave its credit note a basket apart."""
+    currency: str | None
+    """The currency of the amounts, such as EUR, or 'none' to ignore a column of currencies."""
+    where: str | None
+    """Keep the baskets with a line that meets this SQL expression, whole: "store = 'B'"."""
     profits: Any
     """Table of item and profit per unit, in place of a price."""
     products: Any
-    """Table with a row per product, which holds its `category` or `label`."""
+    """Table with a row per product, for columns such as its `category`, `label` or `price`."""
+    orders: Any
+    """Table with a row per order, for columns such as its `time`, `customer` or status."""
     category: str | None
-    """Column of the product table to mine in place of the items."""
+    """Column of categories to mine in place of the items."""
     input_format: InputFormat | None
     """What the input is, where its content does not show it."""
-    sheet: str | None
-    """Name of the sheet to read from a workbook."""
+    layout: Layout | None
+    """An order line per row; a basket per row; a column per item; or a list of items in a cell."""
+    sheet: str | Sequence[str] | None
+    """Name of a sheet to read from a workbook."""
     encoding: str | None
     """Encoding of a text file that is not UTF-8, UTF-16 or Windows-1252."""
     separator: str | None
@@ -242,9 +268,7 @@ class Options:
     def of(keywords: Mapping[str, Any], accepted: Any = WatchKeywords) -> "Options":
         """Check the keywords of a function that takes those of the class `accepted`."""
         for keyword in keywords.keys() - accepted.__annotations__.keys():
-            nearest = get_close_matches(keyword, accepted.__annotations__, n=1)
-            hint = f"; did you mean {nearest[0]}?" if nearest else ""
-            raise OptionError(f"there is no option {keyword} here{hint}")
+            raise unknown_option(keyword, accepted.__annotations__)
         given = {name: value for name, value in keywords.items() if value is not None}
         checked: list[Any] = [
             home(**{field.name: given[field.name] for field in fields(home) if field.name in given})
@@ -255,6 +279,16 @@ class Options:
     def has_any(self, home: Any) -> bool:
         """Whether any option of a class, such as `Query`, was given."""
         return any(field.name in self.given for field in fields(home))
+
+
+def unknown_option(keyword: str, known: Iterable[str]) -> OptionError:
+    """The error for a mistyped option. It never offers an upper limit for a lower one."""
+    advice = "; give `min_count`, a number of baskets, or `min_share`, a share of the money"
+    if keyword.replace("_", "") not in ("minsupport", "minsup", "support"):
+        opposite = {"min": "max", "max": "min"}.get(keyword[:3])
+        nearest = get_close_matches(keyword, [name for name in known if name[:3] != opposite], n=1)
+        advice = f"; did you mean {option(nearest[0])}?" if nearest else ""
+    return OptionError(f"there is no option {option(keyword)} here{advice}")
 
 
 @cache
@@ -317,6 +351,11 @@ def with_flags(message: str) -> str:
             value = ast.literal_eval(literal) if literal[0] in "['\"" else literal
             for each in value if isinstance(value, list) else [value]:
                 words += [flag(name), each]
-        return shlex.join(words) or mention[0]
+        return " ".join(map(_for_the_shell, words)) or mention[0]
 
     return _MENTION.sub(as_flags, message)
+
+
+def _for_the_shell(word: str) -> str:
+    """SQL's own quotes are easier to read within double ones, where nothing else is special."""
+    return f'"{word}"' if "'" in word and not re.search(r'["$`!\\]', word) else shlex.quote(word)

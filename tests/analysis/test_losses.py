@@ -93,5 +93,5 @@ def test_each_key_has_its_own_losses(command, capsys):
 def test_no_losses_is_an_empty_table(tmp_path):
     found = ps.losses([{"a": 1}])
     found.write(tmp_path / "losses.csv")
-    assert str(found) == "No item loses money."
+    assert str(found) == "No item is sold at a loss."
     assert (tmp_path / "losses.csv").read_text().startswith("item,loss,rest,net,count,")

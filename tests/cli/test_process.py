@@ -61,7 +61,7 @@ def test_a_closed_pipe_is_quiet(folder, format):
     (folder / "in.txt").write_text(f"{' '.join(map(str, range(16)))}:16:{'1 ' * 16}\n")
     process = start(f"mine in.txt --min-utility 1 --format {format}")
     process.stdout.close()
-    said = [line for line in process.stderr if "Compiling" not in line]
+    said = [line for line in process.stderr if not line.startswith(("Compiling", "Read "))]
     assert (process.wait(), said) == (0, [])
 
 

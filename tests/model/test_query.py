@@ -14,7 +14,7 @@ from paystreak.model.query import Query
         ({"max_size": 1}, "--top 20 --min-size 1 --max-size 1 --min-count 5"),
         ({"min_size": 4, "min_count": 1}, "--top 20 --min-size 4 --max-size 4 --min-count 1"),
         ({"top": 3, "closed": True}, "--top 3 --closed"),
-        ({"min_share": 2e-05, "include": "it's"}, "--min-share 0.00002 --include 'it'\"'\"'s'"),
+        ({"min_share": 2e-05, "include": "it's"}, '--min-share 0.00002 --include "it\'s"'),
     ],
 )
 def test_only_the_starter_question_is_filled_in(options, question):
@@ -31,7 +31,7 @@ def test_only_the_starter_question_is_filled_in(options, question):
         ({"top": 2.5}, "`top` must be a whole number"),
         ({"min_size": 3, "max_size": 2}, "`min_size=3` is above `max_size=2`"),
         ({"include": ["a"], "exclude": "a"}, "both `include` and `exclude`"),
-        ({"min_utilty": 5}, "did you mean min_utility?"),
+        ({"min_utilty": 5}, "did you mean `min_utility`?"),
         ({"algorithm": "efim"}, "`algorithm` is one of"),
         ({"window": "28 dogs"}, "`window`: '28 dogs' is not a duration"),
         ({"window": 0}, "`window` must be a whole number"),

@@ -2,12 +2,11 @@ import subprocess
 import sys
 from decimal import Decimal
 
+import polars as pl
 import pytest
 
 import paystreak as ps
 from paystreak.keywords import with_flags
-from paystreak.orders.columns import choose_columns
-from paystreak.orders.options import ReadOptions
 from tests.orders.samples import noted, read_text, times
 
 SHOPIFY = """\
@@ -22,6 +21,10 @@ Date,Time,Time Zone,Category,Item,Qty,SKU,Gross Sales,Net Sales,Transaction ID,P
 03/14/2024,17:05:09,Eastern Time,Drinks,Latte,2.0,,$9.00,$8.10 ,T1,P1
 03/14/2024,17:05:09,Eastern Time,Food,Scone,1.0,,-$3.00,-$3.00,T1,P1
 """
+
+
+def chosen_from(header, **options):
+    return with_flags(ps.read(pl.DataFrame(schema=header), **options).account.columns)
 
 
 def test_a_shopify_export():
@@ -51,13 +54,14 @@ def test_a_square_export():
     ],
 )
 def test_choices(header, options, chosen):
-    columns = choose_columns(["order", "sku", *header.split(",")], ReadOptions(**options))
-    assert with_flags(str(columns)) == f"--basket order --item sku {chosen}"
+    assert (
+        chosen_from(["order", "sku", *header.split(",")], **options)
+        == f"--basket order --item sku {chosen}"
+    )
 
 
 def test_a_category_is_not_labelled_with_a_product():
-    options = ReadOptions(item="category")
-    assert choose_columns(["order", "category", "product name"], options).label is None
+    assert "--label" not in chosen_from(["order", "category", "product name"], item="category")
 
 
 @pytest.mark.parametrize(
@@ -69,9 +73,10 @@ def test_a_category_is_not_labelled_with_a_product():
         ("foo,item", {}, "Give `basket`. Its columns are 'foo', 'item'"),
         ("order,item,cost", {"cost": "cost"}, "give `price`"),
         ("order,item", {"value": "a", "price": "b"}, "give one"),
-        ("order,item", {"category": "a"}, "needs `products`"),
+        ("order,item", {"category": "a"}, "no column 'a' for `category`"),
         ("order,item", {"date_order": "first"}, "dmy, mdy, ymd"),
-        ("order,item", {"baskett": "order"}, "did you mean basket"),
+        ("order,item", {"baskett": "order"}, "did you mean `basket`"),
+        ("order,item", {"min_support": 0.1}, "no option `min_support` here; give `min_count`"),
     ],
 )
 def test_questions_for_the_user(header, options, message):

@@ -1,6 +1,8 @@
 import gzip
 import io
+import json
 import sys
+import zipfile
 
 import pandas as pd
 import polars as pl
@@ -11,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import paystreak as ps
-from paystreak.orders.files import MAX_LINE
+from paystreak.orders.files import MAX_EMPTY_LINES, MAX_LINE
 from tests.orders.samples import CLEAN, assert_clean, noted, read_text
 
 FRAME = pl.read_csv(CLEAN.encode(), try_parse_dates=True)
@@ -44,6 +46,23 @@ SAVED = {
     .write_csv(),
     "decomposed accent": CLEAN.replace("é", "e\u0301"),
     "json lines": FRAME.write_ndjson(),
+    "a json array": json.dumps(json.loads(FRAME.write_json()), indent=2),
+    "a no-break space": CLEAN.replace("Café ", "Café\u00a0"),
+    "ids on first rows alone": CLEAN.replace("\n1001,2024-03-01 09:30:00,C", "\n,,C").replace(
+        "\n1002,2024-03-14 17:05:00,B", "\n,,B"
+    ),
+    **{
+        language: CLEAN.replace(HEADER, header + "\n")
+        for language, header in {
+            "German": "Rechnungsnummer,Rechnungsdatum,Artikelbezeichnung,Anzahl,Einzelpreis",
+            "French": "N° de commande,Date de commande,Produit,Quantité,Prix unitaire",
+            "Spanish": "Número de pedido,Fecha,Artículo,Cantidad,Precio unitario",
+            "Portuguese": "ID do Pedido,Data da venda,Nome do produto,Qtd,Preço",
+            "Italian": "Numero ordine,Data,Prodotto,Quantità,Prezzo unitario",
+            "Dutch": "Bestelnummer,Datum,Omschrijving,Aantal,Prijs per stuk",
+            "Indonesian": "No. Transaksi,Tanggal,Nama Barang,Jumlah,Harga Satuan",
+        }.items()
+    },
 }
 
 
@@ -57,6 +76,10 @@ def test_a_file_saved_another_way_reads_the_same(way):
     [
         FRAME,
         FRAME.lazy(),
+        FRAME.to_dicts(),
+        [FRAME[:1], FRAME[1:3].to_pandas(), FRAME[3:].to_arrow()],
+        FRAME.iter_slices(3),
+        pd.read_csv(io.StringIO(CLEAN), chunksize=3),
         FRAME.to_arrow(),
         FRAME.to_pandas(),
         FRAME.to_pandas().set_index("order_id"),
@@ -128,6 +151,7 @@ def test_workbooks(tmp_path):
     assert_clean(ps.read(both, sheet="south"))
     with pytest.raises(ps.OptionError, match="`sheet='North'` or `sheet='South'`"):
         ps.read(both)
+    assert ps.read(both, sheet=["North", "South"]).account.rows == 8
     with pytest.raises(ps.OptionError, match="Its sheets are"):
         ps.read(both, sheet="East")
 
@@ -145,7 +169,10 @@ def test_an_inch_mark_is_text():
         ('order,item,value\n1,"a,1\n2,b,2\n', "row 2: a quoted cell is not closed"),
         ("order,item,item\n1,a,b\n", "2 columns named 'item'"),
         ('{"order":1,"item":"a"}\n\n{"order":\n', "row 3: .* is not a JSON object"),
-        ('[{"order":1,"item":"a"}]', "not JSON Lines"),
+        ('[{"order":1,"item":"a"},\n{"order"]', "line 2: it is not JSON"),
+        ('"order,""item"",""qty"""\n1,a,2\n', "the whole header is in one pair of quotes"),
+        ("order,item\n1,Café\n2,Th".encode() + b"\xe9\n", "row 3: .* The rest is, so mend"),
+        ("order,item\n1,a\n2,Müsli\n".encode("cp850"), "row 3: .* Try `encoding='cp850'`"),
         (gzip.compress(CLEAN.encode())[:-9], "ended before"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
@@ -158,15 +185,17 @@ def test_broken_files(data, message):
 
 
 def test_sources_that_are_not_orders(tmp_path):
-    nested = pa.table({"order": [1], "item": [["a"]]})
+    nested = pa.table({"order": [1], "item": [{"a": 1}]})
     for source in (tmp_path / "absent.csv", tmp_path, f"{tmp_path}/*.csv", 7, {"a": 1}, nested):
         with pytest.raises(ps.InputError):
             ps.read(source)
 
 
 def test_no_rows_are_no_baskets():
-    for baskets in (read_text(HEADER), ps.read(FRAME.clear()), ps.read([])):
+    for baskets in (ps.read(FRAME.clear()), ps.read([])):
         assert len(baskets) == 0
+    with pytest.raises(ps.InputError, match="has no rows"):
+        read_text(HEADER)
 
 
 def test_a_line_has_a_limit():
@@ -220,10 +249,20 @@ def test_archives_and_web_pages_are_named_as_such(tmp_path, name, data):
         ps.read(tmp_path / name)
 
 
-def test_baskets_without_utilities(tmp_path):
-    (tmp_path / "a.txt").write_text("1 2 3\n2 3\n")
-    with pytest.raises(ps.InputError, match="no utilities"):
-        ps.read(tmp_path / "a.txt")
+def test_packed_files_are_limited_by_their_unpacked_size(monkeypatch):
+    monkeypatch.setattr("paystreak.orders.files._ANY_RATIO", 10**5)
+    with pytest.raises(ps.LimitError, match="unpacked"):
+        read_text(gzip.compress(HEADER.encode() + b"\n" * 10**6))
+    book = io.BytesIO()
+    with zipfile.ZipFile(book, "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("xl/sheet.xml", b" " * 10**6)
+    with pytest.raises(ps.LimitError, match="unpacked"):
+        read_text(book.getvalue())
+
+
+def test_empty_lines_have_a_limit():
+    with pytest.raises(ps.LimitError, match="empty lines"):
+        read_text(CLEAN + "\n" * (MAX_EMPTY_LINES + 2))
 
 
 @pytest.mark.parametrize("note", ['"the "best" tea"', r'"said \"hi\""', '"gift" ', '12" high'])

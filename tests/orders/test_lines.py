@@ -26,14 +26,14 @@ lines = st.tuples(
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(lines, max_size=12))
 def test_grouping_matches_its_definition(rows):
-    rows = [*rows, ("9", "north", "a", "2024-01-02", 1)]
+    rows = [*rows, *[("9", "north", "a", "2024-01-02", 1)] * 2]  # Ids stand on every row.
     expected, earliest = {}, {}
     for order, store, item, date, value in (row for row in rows if None not in row):
         expected.setdefault((order, store), Counter())[item] += value
         earliest[order, store] = min(date, earliest.get((order, store), date))
     order = sorted(expected, key=earliest.get)
     frame = pl.DataFrame(rows, ["order", "store", "item", "date", "value"], orient="row")
-    baskets = ps.read(frame, by="store", skip_invalid=True)
+    baskets = ps.read(frame, basket="order", item="item", by="store", skip_invalid=True)
     assert list(zip(baskets.ids, baskets.keys, strict=True)) == order
     assert list(baskets) == [dict(expected[key]) for key in order]
     assert baskets.times.tolist() == [to_micros(earliest[key]) for key in order]
@@ -43,7 +43,11 @@ def test_grouping_matches_its_definition(rows):
 
 def test_reused_receipt_numbers():
     text = "receipt,date,item\n1,2024-01-01,a\n1,2024-01-02,b\n"
-    assert noted(read_text(text), "another --basket")
+    with pytest.raises(
+        ps.OptionError, match=r"`basket=\['receipt', 'date'\]` or `basket='receipt'`"
+    ):
+        read_text(text)
+    assert noted(read_text(text, basket="receipt"), "--basket receipt --basket date")
     assert list(read_text(text, basket=["receipt", "date"])) == [{"a": 1}, {"b": 1}]
 
 
@@ -66,7 +70,7 @@ def test_an_item_may_be_called_total_or_na():
 def test_a_total_under_each_order_is_no_sale():
     baskets = read_text("order,item,value\n1,a,2\n1,b,3\n1,Total,5\n2,a,1\n2,Subtotal,1\n3,a,4\n")
     assert list(baskets) == [{"a": 2, "b": 3}, {"a": 1}, {"a": 4}]
-    assert noted(baskets, "Left out 2 totals")
+    assert noted(baskets, "Left out 2 lines as totals")
 
 
 def test_options_for_reading_are_not_ignored_on_baskets():
@@ -100,7 +104,7 @@ def test_a_product_table():
     assert list(baskets) == [{"Tea": 3, "(no category)": 4}]
     assert noted(baskets, "1 item with no 'aisle'")
     assert read_text(orders, products=products, label="name").labels == {"1": "Green", "2": "Black"}
-    with pytest.raises(ps.InputError, match="none of the items"):
+    with pytest.raises(ps.InputError, match="none of the ids"):
         read_text("order,sku\n1,9\n", products=products, category="aisle")
 
 
@@ -126,7 +130,7 @@ def test_real_orders(index):
     words = shlex.split(case["options"])
     flags = {flag[2:]: word for flag, word in zip(words[::2], words[1::2], strict=True)}
     named = {"item": flags["item"], "value": "Profit"} if "superstore" in case["file"] else {}
-    baskets = ps.read(shared(f"data/{case['file']}"), **named)
+    baskets = ps.read(shared(f"data/{case['file']}"), returns="apart", **named)
     bounds = [
         to_micros(flags.get("from", "1900-01-01")),
         to_micros(flags.get("until", "2100-01-01")),
@@ -158,3 +162,88 @@ def test_a_key_named_after_the_reading_is_refused():
     baskets = read_text("order,item,store\n1,a,north\n")
     with pytest.raises(ps.OptionError, match="read without `by`"):
         ps.mine(baskets, top=1, by="store")
+
+
+def test_columns_of_the_order_and_product_tables():
+    lines = "order,sku,qty\n1,m1,2\n1,m2,1\n2,m1,1\n3,m2,1\n"
+    products = pl.DataFrame(
+        {"sku": ["m1", "m2"], "kind": "Milk", "size": ["1 l", "2 l"], "price": [1, 3]}
+    )
+    orders = pl.DataFrame(
+        {
+            "id": [3, 2, 1],
+            "date": ["2024-03-14", "2024-03-15", "2024-03-16"],
+            "customer": ["x", "y", "z"],
+            "status": ["paid", "cancelled", "paid"],
+            "discount amount": [0, 0, 1],
+            "shop": ["N", "N", "S"],
+        }
+    )
+    baskets = read_text(lines, products=products, orders=orders, label=["kind", "size"], by="shop")
+    assert list(baskets) == [{"m2": 3}, {"m1": Decimal("1.6"), "m2": Decimal("2.4")}]
+    assert (baskets.customers.to_list(), baskets.keys.to_list()) == (["x", "z"], ["N", "S"])
+    assert baskets.labels == {"m1": "Milk, 1 l", "m2": "Milk, 2 l"}
+    with pytest.raises(ps.InputError, match="row 6, column 'order': '4' is not in the `orders`"):
+        read_text(lines + "4,m1,1\n", orders=orders.drop("discount amount"))
+    with pytest.raises(ps.InputError, match="`products` table, row 2, column 'price': 'x' is not"):
+        read_text(lines, products=products.with_columns(price=pl.Series(["1", "x"])))
+
+
+@pytest.mark.parametrize(
+    ("where", "ids"),
+    [
+        ("item = 'jam'", "1"),
+        ("STORE = 7", "12"),
+        ("store = '7' AND value > 2.5", "1"),
+        ("date >= '2024-03-15'", "23"),
+        ("item LIKE 't%' AND store IN (8, 9)", "3"),
+        ("aisle = 'Baked'", "2"),
+    ],
+)
+def test_where_keeps_whole_baskets(where, ids):
+    text = (
+        "order;date;store;item;value\n1;14.03.2024;7;tea;3,5\n1;14.03.2024;7;jam;2\n"
+        "2;15.03.2024;7;bun;1\n2;15.03.2024;7;tea;1\n3;02.04.2024;8;tea;4\n"
+    )
+    aisles = (
+        {"products": pl.DataFrame({"item": ["bun"], "aisle": ["Baked"]})}
+        if "aisle" in where
+        else {}
+    )
+    everything = read_text(text)
+    assert list(read_text(text, where=where, **aisles)) == [
+        everything.basket(int(id) - 1) for id in ids
+    ]
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ("item = tea", "no column 'tea'.*single quotes"),
+        ("item ==== 1", "cannot be used"),
+        ("item", "not a condition"),
+    ],
+)
+def test_a_bad_where_is_explained(where, cause):
+    with pytest.raises(ps.OptionError, match=cause):
+        read_text("order,item\n1,tea\n", where=where)
+
+
+def test_the_account(caplog):
+    text = (
+        "order,date,item,qty,price,line discount,status,currency\n"
+        "1,2024-03-14,tea,2,3.50,1,paid,EUR\n1,2024-03-14,jam,1,2,,paid,EUR\n"
+        "2,2024-03-15,tea,1,3.50,,void,EUR\n3,2024-03-16,tea,1,3.50,,paid,EUR\n3,2024-03-16,,1,1,,,\n"
+    )
+    assert read_text(text, skip_invalid=True).notes[0] == (
+        "Read 5 rows: 2 baskets of 2 items, 2024-03-14 to 2024-03-16, sales of 11.50 EUR. "
+        "Left out 1 line as cancelled or refunded, worth 3.50. Took off 1 of discounts."
+    )
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
+    assert "Skipped 1 invalid row" in caplog.text
+
+
+def test_an_empty_answer_has_its_real_cause(caplog):
+    assert not ps.mine([{"tea": 1}, {"jam": 2}] * 9)
+    assert "no basket has 2 different items" in caplog.text
+    assert "min_count" not in caplog.text

@@ -39,7 +39,7 @@ def test_other_valid_shapes():
         (b'{"items": {"\xff": 1}}', "not UTF-8"),
         (b'{"items": {"\\ud800": 1}}', "surrogate"),
         (b"[" * 100_000, "nested too deeply"),
-        (b'{"items": ["a"]}', "not a basket"),
+        (b'{"items": [["a"]]}', "not a basket"),
         (b'{"items": {"a": true}}', "'true' is not a number"),
         (b'{"items": {"a": {"b": 1}}}', "'{...}' is not a number"),
         (b'{"items": {"a": ' + b"9" * 5000 + b"}}", "thousands of digits"),

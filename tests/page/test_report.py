@@ -89,7 +89,7 @@ def test_the_page_shows_the_last_window_and_can_be_sorted_and_searched(visit):
 def test_names_stay_text(visit):
     gainer, other, loser, newcomer = MARKUP
     baskets = [{gainer: 90, other: 3, loser: -1}] * 100 + [{newcomer: 50, gainer: 90}] * 10
-    orders = replace(as_baskets(baskets), labels={other: gainer + "x" * 300}, notes=(loser,))
+    orders = replace(as_baskets(baskets), labels={other: gainer + "x" * 300}, warnings=(loser,))
     tab = visit(ps.report(orders, title=gainer, exclude=other + gainer))
     assert tab.title() == gainer
     assert tab.locator("script").count() == 2

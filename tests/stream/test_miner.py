@@ -33,7 +33,8 @@ def test_money_of_every_type_is_exact():
         ({"a": None}, "item 'a'"),
         ({"a": True}, "item 'a'"),
         ({None: 1}, "an item is text"),
-        (["bread", "milk"], "give it as {item: value}"),
+        (["bread", 2.5], "give it as {item: value}"),
+        ("bread", "give it as {item: value}"),
         (5, "give it as {item: value}"),
     ],
 )

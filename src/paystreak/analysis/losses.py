@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 from paystreak.analysis.index import ItemIndex, batches, index_of
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
+from paystreak.model.errors import counted
 from paystreak.model.money import from_units
 from paystreak.model.window import Window
 from paystreak.output.frames import Tabular
@@ -19,6 +21,8 @@ from paystreak.output.terminal import text_table
 
 PARTNERS = 3
 CAVEAT = "This is co-purchase, not cause: the rest might have sold without the item."
+_NO_LOSS = "No item is sold at a loss."
+_RETURNS = "These are below 0 only through returns and credit notes, not through a sale at a loss:"
 
 
 class Partner(NamedTuple):
@@ -53,12 +57,18 @@ class _Survey(Record):
     earnings: Vector[int]  # Of those partners. 0 where there are no more.
 
 
-def find_losses(window: Window, top: int | None = None) -> list[Loss]:
-    """The items whose lines add up to less than 0, worst first."""
+def find_losses(window: Window, top: int | None = None, *, returns: bool = False) -> list[Loss]:
+    """The items whose lines add up to less than 0, worst first.
+
+    They are those that were sold at a loss or, with `returns`, those that only returns put there.
+    """
     (_, items, values), names = window.lines, window.names
     totals = np.zeros(len(names), np.int64)
     np.add.at(totals, items, values)
-    codes = np.flatnonzero(totals < 0).tolist()
+    sales = totals.copy()
+    if (returned := window.baskets.returned) is not None:
+        np.subtract.at(sales, items[returned], values[returned])
+    codes = np.flatnonzero((totals < 0) & ((sales >= 0) == returns)).tolist()
     losers = sorted(codes, key=lambda code: (totals[code], names[code]))[:top]
     if not losers:
         return []
@@ -121,14 +131,26 @@ def offer_partner(survey: _Survey, first: int, item: int, earned: int) -> None:
 
 
 class Losses(Tabular):
-    """A `Loss` per item, worst first. With `by`, the rows of one key after another."""
+    """A `Loss` per item that was sold at a loss, worst first. With `by`, one key after another."""
 
-    def __init__(self, windows: Mapping[Any, Window], top: int | None) -> None:
-        found = [(key, row) for key, window in windows.items() for row in find_losses(window, top)]
+    def __init__(
+        self, windows: Mapping[Any, Window], top: int | None, *, returns: bool = False
+    ) -> None:
+        self._windows, self._top, self._is_of_returns = windows, top, returns
+        found = [
+            (key, row)
+            for key, window in windows.items()
+            for row in find_losses(window, top, returns=returns)
+        ]
         self._rows = [row for _, row in found]
         self._keys = None if None in windows else [key for key, _ in found]
         self._labels = next((window.labels for window in windows.values()), {})
         self._scale = next((window.scale for window in windows.values()), 0)
+
+    @cached_property
+    def returns(self) -> Losses:
+        """The same for the items that are below 0 only because more came back than was sold."""
+        return Losses(self._windows, self._top, returns=True)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -162,14 +184,23 @@ class Losses(Tabular):
         return frame if labels else frame.drop("label", "partner_labels")
 
     def __str__(self) -> str:
-        if not self._rows:
-            return "No item loses money."
+        if self._is_of_returns:
+            return self._text("loss")
+        sold = self._text("loss", "rest", "net") + f"\n\n{CAVEAT}" if self else _NO_LOSS
+        return f"{sold}\n\n{_RETURNS}\n\n{self.returns}" if self.returns else sold
+
+    def _text(self, *amounts: str) -> str:
         item, partners = ("label", "partner_labels") if self._labels else ("item", "partners")
         shown = self.to_polars().select(
             *(["key"] if self._keys else []),
-            *("loss", "rest", "net"),
+            *amounts,
             baskets="count",
             item=item,
             best_partners=pl.col(partners).list.join(" | "),
         )
-        return f"{text_table(shown)}\n\n{CAVEAT}"
+        return text_table(shown.drop("best_partners") if self._is_of_returns else shown)
+
+    def footnote(self) -> str:
+        """What the text says beside its rows, for those who take them in another format."""
+        others = f" Left out {counted(len(self.returns), 'item')} that only returns put below 0."
+        return (CAVEAT if self else _NO_LOSS) + others * bool(self.returns)

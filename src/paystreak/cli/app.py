@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from paystreak.cli import notices
 from paystreak.cli.flags import HelpColumns
+from paystreak.keywords import unknown_option
 from paystreak.model.errors import LimitError, OptionError, PaystreakError
 
 _COMMANDS = {
@@ -46,8 +47,16 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has all that it wants.
         _drop_output()
+    except UnknownOptionError as error:
+        flags = (name for each in error.argument_collection for name in each.names)
+        typed = error.token.keyword or error.token.value
+        return _fail(str(unknown_option(_keyword(typed), map(_keyword, flags))))
     except CycloptsError as error:
         return _fail(str(error))
+    except OptionError as error:
+        notices.error(str(error))
+        notices.offer(arguments, error.choices)
+        return error.status
     except PaystreakError as error:
         return _fail(str(error), error.status)
     except MemoryError:
@@ -93,10 +102,14 @@ def _spare_the_input(output: Path | None = None, **given: Any) -> None:
     """Results never take the place of what they were made from."""
     if output is None or not output.is_file():
         return
-    tables = filter(None, (given.get("profits"), given.get("products")))
+    tables = filter(None, (given.get(name) for name in ("profits", "products", "orders")))
     for source in (*given.get("files", ()), *given.get("sources", ()), *tables):
         if Path(source).is_file() and Path(source).samefile(output):
             raise OptionError(f"--output {output} is also an input: choose another name")
+
+
+def _keyword(flag: str) -> str:
+    return flag.lstrip("-").partition("=")[0].replace("-", "_")
 
 
 def _version() -> str:

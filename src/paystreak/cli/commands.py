@@ -61,7 +61,8 @@ def mine(
     **keywords: Any,
 ) -> None:
     """Find the sets of items that earn the most: in all the data, or in its last --window."""
-    query, format = Options.of(keywords).query, format_of(output, format)
+    Options.of(keywords)
+    format = format_of(output, format)
     checked_measures(measures)
     with output_file(output) as stream:
         from paystreak.output.writers import writer_for
@@ -69,8 +70,6 @@ def mine(
         answer = paystreak.mine(files, **keywords)
         with writer_for(format, stream) as writer:
             writer.write((answer.measures(*measures) if measures else answer).blocks())
-    if writer.sets == 0:
-        notices.hint_at_empty(query)
 
 
 @with_flags_of(WatchKeywords)
@@ -128,7 +127,7 @@ def watch(
                     notices.status(f"Written up to {batch.last.end}")
             sets = writer.sets
     if sets == 0 and not run.is_resumed:
-        notices.hint_at_empty(options.query)
+        run.explain_empty()
 
 
 @with_flags_of(WindowKeywords)
@@ -163,14 +162,12 @@ def losses(
     **keywords: Any,
 ) -> None:
     """Set each loss-making item beside what the rest of its baskets earn, and its best partners."""
-    from paystreak.analysis.losses import CAVEAT
-
     chosen = table_format(output, format)
     with output_file(output) as stream:
         found = paystreak.losses(files, top=top, **keywords)
         found.write_to(stream, chosen)
     if chosen != "table":
-        notices.note(CAVEAT if found else str(found))
+        notices.note(found.footnote())
 
 
 @with_flags_of(ReportKeywords)

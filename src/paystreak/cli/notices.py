@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from threading import RLock
+from typing import Any
 
 from paystreak.keywords import with_flags
 from paystreak.model import progress
-from paystreak.model.query import Query
+from paystreak.model.errors import spelt
 from paystreak.output.escapes import visible_lines
 
 _PATIENCE = 0.4  # Seconds before work counts as long.
@@ -101,17 +103,8 @@ def error(message: str) -> None:
     note(f"paystreak: {message}")
 
 
-def hint_at_empty(query: Query) -> None:
-    """Say which parts of the question may have left the answer empty."""
-    remedies = {
-        "a lower --min-utility (--top 20 shows what the best sets earn)": query.min_utility,
-        "a lower --min-share (--top 20 shows what the best sets earn)": query.min_share,
-        "a lower --min-count": (query.min_count or 1) > 1,
-        "a lower --min-size": (query.min_size or 1) > 1,
-        "a lower --min-customers": query.min_customers,
-        "a higher --max-support": query.max_support,
-        "a higher --max-presence": query.max_presence,
-        "another --include, which takes an item's id and not its label": query.include,
-    }
-    tries = ", or ".join(remedy for remedy, applies in remedies.items() if applies)
-    note(f"No set answers {query}." + (f" Try {tries}." if tries else ""))
+def offer(arguments: Sequence[str], choices: Sequence[Mapping[str, Any]]) -> None:
+    """Print the command again with each of the choices that would settle it, ready to paste."""
+    for choice in choices:
+        command = f"  paystreak {shlex.join(arguments)} {with_flags(spelt(choice))}"
+        print(visible_lines(command), file=sys.stderr, flush=True)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from paystreak.inputs import finished_input, within_period
+from paystreak.inputs import finished_input, tell_reading, within_period
 from paystreak.keywords import Options
-from paystreak.model import progress
-from paystreak.model.baskets import Baskets, joined, recoded, starts_of
+from paystreak.model.account import summed
+from paystreak.model.baskets import NO_BASKETS, Baskets, joined, recoded, starts_of
 from paystreak.model.errors import InputError
 from paystreak.orders.assembly import assemble
 from paystreak.orders.exact import Exact
@@ -46,8 +46,11 @@ class History:
         if not suffixes or not suffixes <= {".parquet", ".pq"}:
             return History(finished_input(orders, options, by_time=by_time))
         paths = [str(file.absolute()) for file in files]
-        index = _index(paths, list(cluster.map(partial(_survey, reading=options.reading), paths)))
-        progress.note(*index.notes)
+        surveys = list(cluster.map(partial(_survey, reading=options.reading), paths))
+        if not _stand_alone([read.account for _, read in surveys], options.reading):
+            return History(finished_input(orders, options, by_time=by_time))
+        index = _index(paths, surveys)
+        tell_reading(index)
         return History(within_period(index, options, by_time=by_time), options.reading)
 
     def __getitem__(self, rows: np.ndarray) -> History:
@@ -69,8 +72,15 @@ class History:
         return replace(recoded(pieces, sorted(pieces.names)), times=index.times, keys=None)
 
 
-def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """A row per basket of a file, and the reader's notes."""
+def _stand_alone(accounts: list[Any], reading: ReadOptions) -> bool:
+    """Whether files can be read one by one, with nothing in one that bears on another's baskets."""
+    readings = {(account.columns, *account.totals) for account in accounts if account.baskets}
+    reaches = (account.returns or account.taken_off or account.left_out for account in accounts)
+    return len(readings) <= 1 and not any(reaches) and reading.where is None
+
+
+def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, Baskets]:
+    """A row per basket of a file, and no baskets but with all that the reader has to say."""
     import polars as pl
 
     if not Path(path).exists():
@@ -82,10 +92,12 @@ def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, tuple[str, .
     # Two hashes are smaller than most ids, and too wide for any two ids to share.
     columns = {"high": ids.hash(1), "low": ids.hash(2), "time": baskets.times, "key": baskets.keys}
     known = {name: column for name, column in columns.items() if column is not None}
-    return pl.DataFrame(known), baskets.notes
+    return pl.DataFrame(known), replace(
+        NO_BASKETS, account=baskets.account, warnings=baskets.warnings
+    )
 
 
-def _index(paths: list[str], surveys: list[tuple[pl.DataFrame, tuple[str, ...]]]) -> Baskets:
+def _index(paths: list[str], surveys: list[tuple[pl.DataFrame, Baskets]]) -> Baskets:
     import polars as pl
 
     if len({tuple(frame.columns) for frame, _ in surveys if len(frame)}) > 1:
@@ -110,7 +122,10 @@ def _index(paths: list[str], surveys: list[tuple[pl.DataFrame, tuple[str, ...]]]
         paths,
         times=baskets["time"].to_numpy() if timed else None,
         keys=baskets.get_column("key", default=None),
-        notes=tuple(dict.fromkeys(note for _, notes in surveys for note in notes)),
+        account=replace(
+            summed([read.account for _, read in surveys if read.account]), baskets=len(baskets)
+        ),
+        warnings=tuple(dict.fromkeys(note for _, read in surveys for note in read.warnings)),
     )
 
 

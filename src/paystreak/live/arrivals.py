@@ -15,7 +15,6 @@ from paystreak.orders.assembly import Skips
 from paystreak.orders.files import File
 from paystreak.orders.messages import Parsed, parse_messages
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.reading import refuse_columns
 from paystreak.orders.spmf import read_file, times_of_stamps
 from paystreak.stream.checkpoint import State
 
@@ -59,7 +58,7 @@ class MessageParser:
     fields: tuple[str, ...] = ("by", "customer")
 
     def __init__(self, reading: ReadOptions, *, need_time: bool) -> None:
-        refuse_columns(reading, "a stream of baskets", self.fields)
+        reading.refuse_columns("a stream of baskets", self.fields)
         self._reading, self._need_time, self.skipping = reading, need_time, reading.skip_invalid
 
     def parse(self, messages: list[bytes]) -> Parsed:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from paystreak.inputs import tell_reading
 from paystreak.keywords import Options
 from paystreak.live.status import Status
 from paystreak.model import progress
@@ -40,8 +41,11 @@ class InputLedger:
     ) -> None:
         """`localised` puts baskets on the clock of the watch."""
         self._reading, self._period, self._localised = options.reading, options.period, localised
+        sheets = self._reading.sheet
         # Another sheet or period of the same file is another input.
-        self._salt = repr((self._period.bounds, self._reading.sheet)).encode()
+        self._salt = repr(
+            (self._period.bounds, sheets[0] if len(sheets) == 1 else sheets or None)
+        ).encode()
         self._done: list[State] = state["done"] if state else []
         self.begun: State | None = state["begun"] if state else None
         """The inputs being taken in: how many `baskets` they have, and how many are `taken`."""
@@ -58,7 +62,7 @@ class InputLedger:
         if not inputs:
             return
         baskets = self._read(inputs)
-        progress.note(*baskets.notes)
+        tell_reading(baskets)
         left_out = self._repeats(inputs, baskets, watchers)
         if baskets.times is not None and watchers.schedule.needs_times:
             kept = np.flatnonzero(~left_out)

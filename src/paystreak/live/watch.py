@@ -18,7 +18,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from paystreak.compiled.threads import for_each_key
-from paystreak.inputs import announce, finished_input, live_source
+from paystreak.inputs import announce, finished_input, live_source, warn_of_empty_answer
 from paystreak.keywords import Options
 from paystreak.live.arrivals import Arrivals, MessageParser, Source
 from paystreak.live.ledger import InputLedger
@@ -69,6 +69,7 @@ class Watch:
         self._output: GrowingOutput | None = None
         self._unsaved = self._running = self._stopping = self._met_anonymous = False
         self._save_at = inf
+        self._largest: int | None = None
 
     def __enter__(self) -> Self:
         path = self._live.checkpoint
@@ -107,7 +108,7 @@ class Watch:
 
             return watch_on_cluster(self._orders, options, whole=whole)
         baskets = finished_input(self._orders, options, by_time=options.schedule.needs_times)
-        streams = baskets.by_key()
+        streams = self._noting(baskets).by_key()
 
         def reports(key: Any, method: Method) -> Iterator[ReportBatch]:
             return Watcher(options.query, method, options.schedule, key).run(streams[key])
@@ -168,8 +169,16 @@ class Watch:
         return self._lateness > 0 or self.options.schedule.needs_times
 
     def _localised(self, baskets: Baskets) -> Baskets:
-        self._clock, local = self._clock.localised(baskets)
+        self._clock, local = self._clock.localised(self._noting(baskets))
         return local
+
+    def _noting(self, baskets: Baskets) -> Baskets:
+        self._largest = int(np.diff(baskets.starts).max(initial=self._largest or 0))
+        return baskets
+
+    def explain_empty(self) -> None:
+        """Say why no report had any set."""
+        warn_of_empty_answer(self.options.query, 0 if self._largest == 0 else None, self._largest)
 
     def _follow(self, source: Source) -> Iterator[ReportBatch]:
         self._ledger.refuse_if_begun()

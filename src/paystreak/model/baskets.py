@@ -9,10 +9,12 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
 from math import gcd
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from paystreak.model.account import Account
 from paystreak.model.errors import LimitError, quoted
 from paystreak.model.ids import id_of
 from paystreak.model.money import MAX_UNITS, PLACES, Number, from_units, to_millionths
@@ -28,8 +30,8 @@ MAX_BASKET = 20_000
 NO_CUSTOMER = -1
 TEXT_COLUMNS = "ids", "customers", "keys"
 
-Basket = Mapping[Any, Number] | Iterable[tuple[Any, Number]]
-"""One basket as Python gives it: a mapping from item to value, or (item, value) lines."""
+Basket = Mapping[Any, Number] | Iterable[tuple[Any, Number]] | Iterable[str | int]
+"""One basket as Python gives it: {item: value}, (item, value) lines, or items worth 1 each."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,8 +65,17 @@ class Baskets:
     """Text per basket, null where the customer is unknown."""
     keys: pl.Series | None = None
     """Text per basket: the store, country or other group that is mined on its own."""
-    notes: tuple[str, ...] = ()
-    """What the reader decided or left out, for the user to check."""
+    returned: np.ndarray | None = None
+    """bool per line: whether it is below 0 because goods came back, not for a sale at a loss."""
+    account: Account | None = None
+    """What the reader made of the whole input that these baskets came from."""
+    warnings: tuple[str, ...] = ()
+    """What the reader had to assume or could not use, for the user to check."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All that the reader has to say: its account, and then its warnings."""
+        return *(self.account.lines() if self.account else ()), *self.warnings
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -109,6 +120,8 @@ class Baskets:
             for name in ("times", "instants", "offsets", *TEXT_COLUMNS)
             if (column := getattr(self, name)) is not None
         }
+        if self.returned is not None:
+            columns["returned"] = self.returned[lines]
         return replace(
             self, starts=starts, items=self.items[lines], values=self.values[lines], **columns
         )
@@ -156,16 +169,37 @@ def lines_of(basket: Basket) -> dict[str, int]:
     lines: dict[str, int] = {}
     item: Any = ...
     try:
-        for item, value in basket.items() if isinstance(basket, (dict, Mapping)) else basket:
+        for item, value in (
+            basket.items() if isinstance(basket, (dict, Mapping)) else _paired(basket)
+        ):
             name = id_of(item)
             if name is None:
                 raise ValueError("it has no id that can be used; an item is text or a number")
             amount = amount_of(value) if type(value) is str else to_millionths(value)
             lines[name] = lines[name] + amount if name in lines else amount
     except (ValueError, TypeError) as error:
-        cause = "give it as {item: value}" if item is ... else f"item {item!r:.62}: {error}"
+        cause = (
+            "give it as {item: value}, or as a list of items"
+            if item is ...
+            else f"item {item!r:.62}: {error}"
+        )
         raise ValueError(cause) from None
     return lines
+
+
+def _paired(basket: Any) -> list[Any]:
+    """A basket's (item, value) lines. Raises TypeError for a text, or a row such as ("tea", 3)."""
+    if isinstance(basket, str | bytes):
+        raise TypeError
+    lines = list(basket)
+    if not any(isinstance(line, str | bytes | Real) for line in lines):
+        return lines
+    items = [item for item in lines if item is not None and item == item]  # Padding is left out.
+    if len({isinstance(item, Real) for item in items}) > 1 or any(
+        isinstance(item, tuple | list) for item in items
+    ):
+        raise TypeError
+    return [(item, 1) for item in items]
 
 
 @lru_cache(1 << 16)  # The same few prices come again and again.
@@ -205,6 +239,10 @@ def _joined_columns(parts: list[Baskets]) -> dict[str, Any]:
             columns["offsets"] = [
                 np.full(len(p), NO_OFFSET) if p.offsets is None else p.offsets for p in parts
             ]
+    if any(part.returned is not None for part in parts):
+        columns["returned"] = [
+            np.zeros(len(p.items), bool) if p.returned is None else p.returned for p in parts
+        ]
     joined: dict[str, Any] = {name: np.concatenate(arrays) for name, arrays in columns.items()}
     for name in TEXT_COLUMNS:
         texts = [(getattr(part, name), len(part)) for part in parts]

@@ -123,4 +123,4 @@ def in_time_order(baskets: Baskets) -> Baskets:
     hours, minutes = divmod(abs(clock.eras[0].offset) // (60 * SECOND), 60)
     zone = f"UTC{'-' if clock.eras[0].offset < 0 else '+'}{hours:02}:{minutes:02}"
     note = f"Times are in several zones; all were converted to that of the first basket, {zone}."
-    return replace(baskets, notes=(*baskets.notes, note))
+    return replace(baskets, warnings=(*baskets.warnings, note))

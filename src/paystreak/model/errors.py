@@ -4,7 +4,7 @@ A message names an option as Python spells it, in backticks. The command line tu
 flags before it prints the message.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
@@ -22,6 +22,9 @@ class PaystreakError(Exception):
 class OptionError(PaystreakError, ValueError):
     """An option is missing, out of range or at odds with another."""
 
+    choices: Sequence[Mapping[str, Any]] = ()
+    """The ways to settle a question about the input, each as the keywords to add."""
+
 
 class InputError(PaystreakError, ValueError):
     """The data cannot be read as baskets."""
@@ -31,6 +34,13 @@ class LimitError(PaystreakError):
     """A limit was reached. Limits raise; they never shorten an answer."""
 
     status = 3
+
+
+def asking(doubt: str, *choices: Mapping[str, Any]) -> OptionError:
+    """The error for input that could mean several things, with the keywords that settle it."""
+    error = OptionError(f"{doubt} Give {' or '.join(map(spelt, choices))}.")
+    error.choices = choices
+    return error
 
 
 def option(name: str, value: Any = ...) -> str:

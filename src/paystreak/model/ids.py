@@ -2,7 +2,7 @@
 
 An id is text, so `007` is not `7` and `Tea` is not `TEA`. What only reflects the way in which it
 travelled is taken off: spaces around it, the `.0` of a whole number that has been through a float,
-and the choice among Unicode's spellings of an accent.
+and the choice among Unicode's spellings of an accent or a space.
 """
 
 import re
@@ -21,9 +21,10 @@ PLAIN_ID = r"^[0-9A-Za-z_-]+( [0-9A-Za-z_-]+)*$"
 EXACT_FLOATS = 2.0**53
 """From here on a float may have lost the last digits of a whole number."""
 
+_SPACES = dict.fromkeys(map(ord, "\u00a0\u2007\u202f"), " ")  # Those that do not break.
 _THROUGH_A_FLOAT = re.compile(r"\d+\.0")
 # What a spreadsheet leaves where an id used to be: an error, or a long number cut to 5.36E+11.
-_RUINED = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)|\d[.,]\d+E\+\d\d")
+_RUINED = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!)|\d([.,]\d+)?E\+\d\d")
 _MISSING = frozenset(["None", "NaN", "<NA>", "NaT"])  # How missing values that are not text print.
 _NOBODY = frozenset(["NA", "N/A", "NULL", "null", "NaN", "nan", "None"])
 
@@ -41,7 +42,7 @@ def id_of(value: Any) -> str | None:
 
 @lru_cache(1 << 16)  # The same few names come again and again.
 def _id_of_text(written: str) -> str | None:
-    text = unicodedata.normalize("NFC", written.strip())
+    text = unicodedata.normalize("NFC", written.strip().translate(_SPACES))
     if text.endswith(".0") and _THROUGH_A_FLOAT.fullmatch(text):
         return text[:-2]
     return None if not text or _RUINED.fullmatch(text) else text

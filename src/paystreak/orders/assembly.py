@@ -14,7 +14,8 @@ from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.machine import scramble
 from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.model.baskets import MAX_BASKET, Baskets, starts_of
-from paystreak.model.errors import InputError, LimitError, counted
+from paystreak.model.errors import InputError, LimitError, counted, quoted
+from paystreak.model.ids import id_of
 from paystreak.orders.exact import Exact, from_millionths, limit_of
 
 
@@ -183,3 +184,18 @@ def coded(cells: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
     """A code for each of some Python values, and the distinct values by code."""
     codes: dict[Any, int] = defaultdict(itertools.count().__next__)
     return np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)), list(codes)
+
+
+def from_item_lists(lists: Sequence[Sequence[str | None]], source: str) -> Baskets:
+    """Baskets from rows of items that are worth 1 each. Blank cells and rows are passed over."""
+    cells, spellings = coded(list(itertools.chain.from_iterable(lists)))
+    ids = list(map(id_of, spellings))
+    for written, known in zip(spellings, ids, strict=True):
+        if known is None and (written or "").strip():
+            row = next(number for number, own in enumerate(lists, 1) if written in own)
+            raise InputError(f"{source}, row {row:,}: {quoted(written)} is not an item")
+    merged, names = coded([None, *ids])
+    items = merged[1:][cells] - 1
+    sizes = np.diff(starts_of(items >= 0)[starts_of(np.array(list(map(len, lists)), int))])
+    ones = Exact(np.ones(sizes.sum(), np.int64), 0)
+    return assemble(starts_of(sizes[sizes > 0]), items[items >= 0], ones, names[1:], source)

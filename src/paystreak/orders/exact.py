@@ -1,6 +1,7 @@
 """Arrays of exact amounts. Where 64 bits might not do, the arithmetic is on Python integers."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,9 @@ class Exact(NamedTuple):
                 if np.array_equal(units * 10**zeros, self.units):
                     return Exact(units, self.scale - zeros)
         return self
+
+    def total(self) -> Decimal:
+        return from_units(int(self.with_room(self.largest() * len(self.units)).sum()), self.scale)
 
     def minus(self, other: "Exact") -> "Exact":
         scale = max(self.scale, other.scale)

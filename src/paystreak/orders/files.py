@@ -12,17 +12,26 @@ import re
 import signal
 import sys
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from paystreak.model.errors import InputError, LimitError, OptionError, option
+from paystreak.model.errors import InputError, LimitError, OptionError, option, quoted
 from paystreak.orders.options import InputFormat, ReadOptions
 
 MAX_LINE = 2**24
 """The most bytes in one line of a text file."""
+
+MAX_BYTES = 2**32
+"""The most bytes in one file, once it is unpacked."""
+
+MAX_EMPTY_LINES = 2**22
+
+_ANY_RATIO, _MOST_RATIO = 2**27, 200
+"""Past the first size, a file may unpack to so many times its own. Orders reach about 20."""
 
 _ENDINGS = re.compile(r"\.(csv|tsv|txt|spmf|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods)(\.gz)?$", re.I)
 _SIGNATURES: dict[bytes, InputFormat] = {
@@ -31,11 +40,16 @@ _SIGNATURES: dict[bytes, InputFormat] = {
     b"\xd0\xcf\x11\xe0": "excel",
 }
 _UNREAD = re.compile(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\s*<(?i:!doctype|html|table)[\s>]")
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+_JSON = re.compile(rb'\s*((\[\s*)?\{\s*["}]|\[\s*["[])')
+_ARRAY = re.compile(rb"\s*\[\s*[][{]")
+_LIST = re.compile(rb"^[ \t]*(\[.*\])", re.M)
+_COMMA = re.compile(r"[\s,]*")
 _SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
-_NO_UTILITIES = re.compile(rb"(?:\d++(?: ++\d++)*+ *+\r?\n){2}")
+_FIMI = re.compile(rb"(?:\s*+[#%@].*+)*+(?:\s*+\d[\d ]*+\r?\n){1,20}+(?:\s*+\d[\d ]*+\r?\n|\s*+\Z)")
+_LATIN = ["cp1252", "cp850", "cp1250", "mac_roman"]
+_NOT_LATIN = ["cp1251", "cp932", "gb18030", "cp949"]
 _SAMPLE = 100
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -57,7 +71,9 @@ class File:
 
 def is_file_like(source: Any) -> bool:
     """Whether this is a path, a pattern, "-" or an open file."""
-    return isinstance(source, str | os.PathLike) or callable(getattr(type(source), "read", None))
+    is_chunked = type(source).__module__.startswith("pandas")  # Its readers `read` tables.
+    is_open = callable(getattr(type(source), "read", None)) and not is_chunked
+    return isinstance(source, str | os.PathLike) or is_open
 
 
 def files_in(orders: Any) -> list[Any] | None:
@@ -99,15 +115,24 @@ def _natural(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
+def name_of(source: Path | str | IO[Any]) -> str:
+    """What to call a path, "-" or an open file in a message."""
+    if isinstance(source, str):
+        return "standard input"
+    return str(source if isinstance(source, Path) else getattr(source, "name", "the input"))
+
+
 def read_bytes(source: Path | str | IO[Any]) -> tuple[str, bytes]:
     """The name and the content of a path, of "-" or of an open file."""
-    name = str(source if isinstance(source, Path) else getattr(source, "name", "the input"))
+    name = name_of(source)
     if sys.platform != "win32":
         # Polars, once imported, has the system resume a read that Ctrl-C should have ended.
         signal.siginterrupt(signal.SIGINT, True)
     try:
         if isinstance(source, str):
-            return "standard input", sys.stdin.buffer.read()
+            return name, sys.stdin.buffer.read()
+        if isinstance(source, Path):
+            _refuse_size(name, source.stat().st_size, MAX_BYTES)
         data = source.read_bytes() if isinstance(source, Path) else source.read()
         return name, data.encode() if isinstance(data, str) else data
     except (OSError, UnicodeError) as error:
@@ -123,10 +148,7 @@ def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
     name, data = read_bytes(source)
     if isinstance(source, io.TextIOBase):
         return _text_file(name, data.removeprefix(codecs.BOM_UTF8), options)
-    try:
-        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name}: {error}") from None
+    data = _unpacked(name, data)
     if _UNREAD.match(data) or name.lower().endswith(".zip"):
         raise InputError(f"{name} is an archive or a web page: unpack it, or save it as CSV")
     kind = options.input_format or _SIGNATURES.get(data[:4])
@@ -136,6 +158,30 @@ def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
     return _text_file(name, data, options, notes)
 
 
+def _unpacked(name: str, data: bytes) -> bytes:
+    """The content of a gzip file. A workbook stays packed, but is held to the same limit."""
+    most = min(MAX_BYTES, max(_ANY_RATIO, _MOST_RATIO * len(data)))
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(io.BytesIO(data)) as packed:
+                data = packed.read(most + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{name}: {error}") from None
+    if data.startswith(b"PK"):
+        import zipfile
+
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as book:
+            _refuse_size(name, sum(part.file_size for part in book.infolist()), most)
+    _refuse_size(name, len(data), most)
+    return data
+
+
+def _refuse_size(name: str, size: int, most: int) -> None:
+    if size > most:
+        remedy = "Split it." if most == MAX_BYTES else "If it really holds orders, unpack it first."
+        raise LimitError(f"{name} holds more than its limit of {most:,} bytes, unpacked. {remedy}")
+
+
 def _to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
     if encoding is not None:
         try:
@@ -143,7 +189,11 @@ def _to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple
         except LookupError:
             raise OptionError(f"`encoding`: {encoding!r} is not an encoding") from None
         except UnicodeError as error:
-            raise InputError(f"{name} is not in {option('encoding', encoding)}: {error}") from None
+            row = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(
+                f"{name}, row {row:,} is not in {option('encoding', encoding)}. Mend that row, or"
+                f" try {option('encoding', _likely_encoding(data))}."
+            ) from None
     if data.isascii():
         return data, ()
     from charset_normalizer import from_bytes
@@ -151,12 +201,36 @@ def _to_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple
     # So small a sample leaves the choice to what decodes, and none to how the words look.
     likely = ["utf_8", "utf_16", "cp1252"]
     match = from_bytes(data, steps=1, chunk_size=1, threshold=10, cp_isolation=likely).best()
-    if match is None:
-        raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text: give its `encoding`")
+    if match is None or match.encoding == "cp1252":
+        _refuse_doubtful_text(name, data, is_cp1252=match is not None)
+    assert match is not None
     if match.encoding == "utf_8":
         return data.removeprefix(codecs.BOM_UTF8), ()
     note = "Text was read as Windows-1252. If letters look wrong, give `encoding`."
     return str(match).removeprefix("\ufeff").encode(), (note,) * (match.encoding == "cp1252")
+
+
+def _refuse_doubtful_text(name: str, data: bytes, *, is_cp1252: bool) -> None:
+    """Nearly any bytes pass for Windows-1252, so damaged UTF-8 must be told from it."""
+    text = data.decode(errors="replace")
+    strays = text.count("\ufffd")
+    is_damaged = 10 * (len(text) - len(text.encode("ascii", "ignore")) - strays) >= strays
+    if is_cp1252 and not is_damaged:
+        return
+    at = text.find("\ufffd")
+    row = text.count("\n", 0, at) + 1
+    words = quoted(text[text.rfind("\n", 0, at) + 1 : at + 20].partition("\n")[0][-50:])
+    advice = "The rest is, so mend that row. If no part is, try" if is_damaged else "Try"
+    likely = option("encoding", "cp1252" if is_cp1252 else _likely_encoding(data))
+    raise InputError(f"{name}, row {row:,}: {words} is not UTF-8 text. {advice} {likely}.")
+
+
+def _likely_encoding(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    likely = _NOT_LATIN if re.search(rb"[\x80-\xff]{4}", data) else _LATIN
+    match = from_bytes(data, cp_isolation=likely).best()
+    return likely[1] if match is None else match.encoding
 
 
 def _text_file(name: str, data: bytes, options: ReadOptions, notes: tuple[str, ...] = ()) -> File:
@@ -165,6 +239,11 @@ def _text_file(name: str, data: bytes, options: ReadOptions, notes: tuple[str, .
     if not data.endswith(b"\n"):
         data += b"\n"
     file = File(name, options.input_format or _kind_of_text(name, data), data, None, notes)
+    _refuse_empty_lines(name, data)
+    if file.kind == "jsonl" and _ARRAY.match(data):
+        file.data = data = _array_as_lines(name, data)
+    if file.kind == "jsonl" and _LIST.match(data):  # A basket may be a bare list of its items.
+        file.data = data = _LIST.sub(rb'{"items": \1}', data)
     start = 0
     while start < len(data):
         if not (end := data.rfind(b"\n", start, start + MAX_LINE + 1) + 1):
@@ -175,23 +254,44 @@ def _text_file(name: str, data: bytes, options: ReadOptions, notes: tuple[str, .
     return file
 
 
+def _refuse_empty_lines(name: str, data: bytes) -> None:
+    """Each would cost a cell in every column. A sample spares other files the counting."""
+    sample = data[::101] if len(data) > MAX_EMPTY_LINES else b""
+    is_airy = 20 * sample.count(b"\n") > len(sample)
+    if is_airy and 2 * (data.count(b"\n\n") + data.count(b"\n\r\n")) > MAX_EMPTY_LINES:
+        raise LimitError(f"{name}: the limit is {MAX_EMPTY_LINES:,} empty lines in a file")
+
+
+def _array_as_lines(name: str, data: bytes) -> bytes:
+    """A JSON array with each of its entries on a line, as it was written."""
+    text, lines = data.decode().rstrip(), []
+    at = text.index("[") + 1
+    try:
+        while (at := _COMMA.match(text, at).end()) != len(text) - 1 or text[at] != "]":  # type: ignore[union-attr]
+            start, (_, at) = at, _DECODER.raw_decode(text, at)
+            lines.append(" ".join(text[start:at].split("\n")))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}, line {error.lineno:,}: it is not JSON ({error.msg})") from None
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply") from None
+    return ("\n".join(lines) + "\n").encode()
+
+
 def _kind_of_text(name: str, data: bytes) -> InputFormat:
     ending = match[1].lower() if (match := _ENDINGS.search(name)) else ""
     if _JSON.match(data) or ending in ("json", "jsonl", "ndjson"):
         return "jsonl"
     if ending in ("csv", "tsv"):
         return "csv"
-    if _NO_UTILITIES.match(data):
-        raise InputError(
-            f"{name} has no header, and no utilities as in SPMF's items:total:utilities"
-        )
+    if _FIMI.match(data):
+        return "fimi"
     return "spmf" if ending == "spmf" or _SPMF.match(data) else "csv"
 
 
 def json_record(line: bytes) -> dict[str, Any] | None:
     """The object on a line, with its numbers as they are written."""
     with suppress(ValueError, RecursionError):
-        if isinstance(record := _decode(line.decode()), dict):
+        if isinstance(record := _DECODER.decode(line.decode()), dict):
             return record
     return None
 
@@ -200,8 +300,10 @@ def sample_records(file: File) -> list[dict[str, Any]]:
     """The objects on the first lines of a file of JSON Lines."""
     lines = (line for line in io.BytesIO(file.data) if not line.isspace())
     records = list(filter(None, map(json_record, islice(lines, _SAMPLE))))
-    if not records or file.data[:100].lstrip().startswith(b"["):
-        raise InputError(f"{file.name} is not JSON Lines: each line must be one whole JSON object")
+    if not records:
+        raise InputError(
+            f"{file.name} is neither a JSON array nor JSON Lines, with a whole object on each line"
+        )
     return records
 
 
@@ -210,3 +312,14 @@ def named_file(name: str, data: bytes) -> io.BytesIO:
     file = io.BytesIO(data)
     file.name = name
     return file
+
+
+def key_of_lines(record: Mapping[Any, Any]) -> Any:
+    """The key under which an order holds its lines, as a list of mappings, or else None."""
+    keys = [
+        key
+        for key, cell in record.items()
+        if isinstance(cell, list) and cell and isinstance(cell[0], Mapping)
+    ]
+    named = [key for key in keys if re.search("item|product", str(key), re.I)]
+    return next(iter(named or keys), None)

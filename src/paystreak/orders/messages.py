@@ -21,7 +21,7 @@ from paystreak.model.series import text_column
 from paystreak.model.times import EARLIEST, LATEST, NO_OFFSET, NO_TIME, epoch_unit, parse_time
 from paystreak.orders.assembly import Skips, assemble, coded
 from paystreak.orders.exact import Exact, from_millionths
-from paystreak.orders.files import File, sample_records
+from paystreak.orders.files import File, key_of_lines, sample_records
 from paystreak.orders.options import ReadOptions
 
 _BATCH = 5_000
@@ -135,6 +135,9 @@ def _fields_of(message: bytes) -> dict[str, Any]:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     fields = dict(pairs) if type(pairs) is tuple else {}
+    listed = fields.get("items")
+    if type(listed) is list and all(type(item) in (str, int) for item in listed):
+        fields["items"] = tuple((str(item), 1) for item in listed)
     if type(fields.get("items")) is not tuple or (
         len(fields) < len(pairs) and [name for name, _ in pairs].count("items") > 1
     ):
@@ -174,7 +177,9 @@ def _ids(
 
 def holds_baskets(file: File) -> bool:
     """Whether a file of JSON Lines has a basket on each line, rather than an order line."""
-    return any(isinstance(record.get("items"), dict | list) for record in sample_records(file))
+    sample = sample_records(file)
+    has_items = any(isinstance(record.get("items"), dict | list) for record in sample)
+    return has_items and not any(key_of_lines(record) == "items" for record in sample)
 
 
 def read_messages(files: Iterable[File], options: ReadOptions) -> Baskets:
@@ -198,7 +203,7 @@ def read_messages(files: Iterable[File], options: ReadOptions) -> Baskets:
                 timed.append(baskets)
     if timed and untimed:
         skips.add(f"{first_untimed}: no time, unlike other baskets", sum(map(len, untimed)))
-    return in_time_order(replace(joined(timed or untimed), notes=skips.notes("line")))
+    return in_time_order(replace(joined(timed or untimed), warnings=skips.notes("line")))
 
 
 def _batches(file: File, options: ReadOptions) -> Iterator[tuple[list[int], list[bytes]]]:

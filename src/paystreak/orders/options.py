@@ -8,9 +8,18 @@ from typing import Literal, get_args
 from paystreak.model.checks import settle
 from paystreak.model.errors import OptionError, option
 
-InputFormat = Literal["csv", "parquet", "jsonl", "spmf", "excel"]
+InputFormat = Literal["csv", "parquet", "jsonl", "spmf", "fimi", "excel"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
+Layout = Literal["lines", "baskets", "one-hot", "list"]
+Returns = Literal["matched", "apart"]
+
+COLUMN_OPTIONS = (
+    *("basket", "item", "category", "label", "time", "customer", "value", "quantity", "price"),
+    *("cost", "discount", "discount_rate", "order_discount", "refund", "order_refund", "tax"),
+    *("cancelled", "by"),
+)
+"""The options that name columns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,19 +28,31 @@ class ReadOptions:
 
     basket: Sequence[str] = ()
     item: str | None = None
-    label: str | None = None
+    label: Sequence[str] = ()
     time: Sequence[str] = ()
     customer: str | None = None
     value: str | None = None
     quantity: str | None = None
     price: str | None = None
     cost: str | None = None
+    discount: str | None = None
+    discount_rate: str | None = None
+    order_discount: str | None = None
+    refund: str | None = None
+    order_refund: str | None = None
+    tax: str | None = None
+    cancelled: Sequence[str] = ()
+    returns: Returns | None = None
+    currency: str | None = None
     profits: Path | None = None
     by: str | None = None
+    where: str | None = None
+    orders: Path | None = None
     products: Path | None = None
     category: str | None = None
     input_format: InputFormat | None = None
-    sheet: str | None = None
+    layout: Layout | None = None
+    sheet: Sequence[str] = ()
     encoding: str | None = None
     separator: str | None = None
     decimal: DecimalMark | None = None
@@ -39,7 +60,7 @@ class ReadOptions:
     skip_invalid: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("basket", "time"):
+        for name in ("basket", "label", "time", "cancelled", "sheet"):
             given = getattr(self, name) or ()
             columns = given if isinstance(given, list | tuple) else [given]
             settle(self, name, tuple(map(str, columns)))
@@ -48,14 +69,19 @@ class ReadOptions:
         self._check_values()
         self._check_combinations()
 
+    def columns(self, name: str) -> tuple[str, ...]:
+        """The columns that one of the `COLUMN_OPTIONS` names."""
+        given = getattr(self, name)
+        return (given,) if isinstance(given, str) else given or ()
+
     def _check_values(self) -> None:
-        choices = {"input_format": InputFormat, "decimal": DecimalMark, "date_order": DateOrder}
-        for name, kind in choices.items():
+        for name, kind in _CHOICES.items():
             if getattr(self, name) not in (None, *get_args(kind)):
                 raise OptionError(f"{option(name)} must be one of {', '.join(get_args(kind))}")
-        for name in ("item", "label", "customer", "value", "quantity", "price", "cost", "by"):
-            if not isinstance(getattr(self, name), str | None):
-                raise OptionError(f"{option(name)} must be the name of one column")
+        for field in fields(self):
+            if field.type == str | None and not isinstance(getattr(self, field.name), str | None):
+                noun = "the name of one column" if field.name in COLUMN_OPTIONS else "text"
+                raise OptionError(f"{option(field.name)} must be {noun}")
         if len(self.time) > 2:
             raise OptionError("`time` takes one column, or a date and a time of day")
         mark = self.separator
@@ -63,19 +89,46 @@ class ReadOptions:
             raise OptionError("`separator` must be one character such as ';', or 'tab'")
 
     def _check_combinations(self) -> None:
-        given = {field.name for field in fields(self) if getattr(self, field.name) is not None}
+        given = self.given()
         rivals = [("value", other) for other in ("quantity", "price", "cost", "profits")]
         for one, other in [*rivals, ("profits", "price"), ("profits", "cost")]:
             if {one, other} <= given:
                 raise OptionError(
                     f"{option(one)} and {option(other)} are two ways to value a line: give one"
                 )
-        if "category" in given and "products" not in given:
+        if {"category", "label"} <= given:
+            raise OptionError("a `label` names a product, so it cannot go with `category`")
+        if {"profits", "discount_rate"} <= given:
             raise OptionError(
-                "`category` needs `products`; for a column of the orders themselves, use `item`"
+                "a `discount_rate` is a share of a price, which `profits` do not give"
             )
-        if "products" in given and len({"category", "label"} & given) != 1:
-            raise OptionError("`products` needs either `category` or `label`, as a column of it")
+
+    def refuse_columns(self, source: str, allowed: Sequence[str] = ()) -> None:
+        """For input that is not a table. An option that cannot be honoured is never ignored."""
+        for name in sorted(self.given().difference(_FOR_ANY_INPUT, allowed)):
+            raise OptionError(f"{option(name)} is for tables of order lines, not for {source}")
+
+    def given(self) -> set[str]:
+        """The options that ask for something, which 'none' does not."""
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {
+            name
+            for name, value in values
+            if value is not None
+            and not (
+                isinstance(value, str | tuple | bool) and value in ((), "none", ("none",), False)
+            )
+        }
+
+
+_FOR_ANY_INPUT = "input_format", "encoding", "skip_invalid", "returns", "currency"
+_CHOICES = {
+    "input_format": InputFormat,
+    "layout": Layout,
+    "returns": Returns,
+    "decimal": DecimalMark,
+    "date_order": DateOrder,
+}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,22 +1,31 @@
-"""From whatever holds the orders to Baskets: this picks the reader that suits the source."""
+"""From whatever holds the orders to Baskets: this picks the reader that suits the source.
+
+The readers of tables are imported only when they are needed, since they wait for Polars.
+"""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields, replace
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
-from paystreak.model.baskets import Baskets, lines_of
-from paystreak.model.errors import InputError, OptionError, option
-from paystreak.orders.assembly import Skips, from_lines
-from paystreak.orders.files import File, files_in, load
-from paystreak.orders.messages import holds_baskets, read_messages
-from paystreak.orders.options import ReadOptions
-from paystreak.orders.spmf import read_spmf
+import numpy as np
 
-_FOR_ANY_INPUT = ("input_format", "encoding", "skip_invalid")
+from paystreak.model.account import Account
+from paystreak.model.baskets import Baskets, lines_of
+from paystreak.model.errors import InputError, OptionError
+from paystreak.orders.assembly import Skips, from_lines
+from paystreak.orders.exact import Exact
+from paystreak.orders.files import File, files_in, load, name_of, named_file
+from paystreak.orders.messages import holds_baskets, read_messages
+from paystreak.orders.options import COLUMN_OPTIONS, ReadOptions
+from paystreak.orders.spmf import read_spmf
+from paystreak.orders.tables.names import is_usual
+
 _BASKETS = "a basket a line"
+_FAMILIES = {"spmf": "SPMF's utilities", "fimi": "items alone"}
 
 
 def read_orders(source: Any, options: ReadOptions) -> Baskets:
@@ -24,36 +33,99 @@ def read_orders(source: Any, options: ReadOptions) -> Baskets:
     if isinstance(source, Baskets):
         if options.by not in (None, "none") and source.keys is None and len(source):
             raise OptionError("these baskets were read without `by`: give it to read()")
-        refuse_columns(options, "baskets that have been read", allowed=("by",))
+        options.refuse_columns("baskets that have been read", allowed=("by",))
         return source
-    if files := files_in(source):
-        return _read_files(files, options)
-    if any(hasattr(type(source), mark) for mark in ("columns", "__arrow_c_stream__")):
-        from paystreak.orders.lines import from_tables
-        from paystreak.orders.tables import from_memory
+    files = files_in(source)
+    return _accounted(
+        _read_files(files, options) if files else _read_objects(source, options), options
+    )
 
-        if table := from_memory(source):
-            return from_tables(table, (), options)
+
+def _accounted(baskets: Baskets, options: ReadOptions) -> Baskets:
+    """The baskets with their reader's account brought up to what they hold."""
+    account = baskets.account or Account(rows=len(baskets), items=len(baskets.names))
+    currency = options.currency if options.currency not in (None, "none") else account.currency
+    if account.currency not in (None, (currency or "").upper()):
+        raise OptionError(f"the amounts are in {account.currency}, not in `currency={currency!r}`")
+    first, last = (baskets.time(at) if len(baskets) else None for at in (0, -1))
+    account = replace(
+        account,
+        currency=currency,
+        baskets=len(baskets),
+        items=account.items or int(np.count_nonzero(np.bincount(baskets.items))),
+        span=(first, last) if first and last else None,
+        totals=account.totals or {currency: Exact(baskets.values, baskets.scale).total()},
+    )
+    return replace(baskets, account=account)
+
+
+def _read_objects(source: Any, options: ReadOptions) -> Baskets:
+    if _is_table(source):
+        return _from_frames(iter([source]), options)
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):
         raise InputError(
             f"cannot read orders from a {type(source).__name__}: give a path, a table, "
-            "or a list of {item: value} mappings"
+            "or a list of baskets or of order lines"
         )
-    entries = list(source)
+    rest = iter(source)
+    entries = list(islice(rest, 1))
+    if entries and _is_table(entries[0]):
+        return _from_frames(chain(entries, rest), options)
+    entries += rest
     if files := files_in(entries):
         return _read_files(files, options)
-    refuse_columns(options, "a list of baskets")
-    return _from_mappings(entries, Skips(options.skip_invalid))
+    if entries and all(isinstance(entry, Mapping) for entry in entries):
+        if isinstance(entries[0].get("items"), Mapping):
+            lines = "\n".join(json.dumps(dict(entry), default=str) for entry in entries)
+            return _read_files([named_file("the baskets", lines.encode())], options)
+        if _are_order_lines(entries[0], options):
+            from paystreak.orders.tables.lines import from_tables
+            from paystreak.orders.tables.opening import from_records
+
+            return from_tables(from_records(entries), (), options)
+    options.refuse_columns("a list of baskets", ("layout",))
+    return _from_baskets(entries, Skips(options.skip_invalid))
 
 
-def _from_mappings(entries: list[Any], skips: Skips) -> Baskets:
+def _is_table(source: Any) -> bool:
+    is_column = hasattr(type(source), "dtype") or hasattr(type(source), "type")
+    marks = "columns", "__arrow_c_stream__"
+    return any(hasattr(type(source), mark) for mark in marks) and not is_column
+
+
+def _are_order_lines(first: Mapping[Any, Any], options: ReadOptions) -> bool:
+    """Whether a mapping's keys are the names of columns, and not of items."""
+    if options.layout is not None or any(isinstance(cell, list) for cell in first.values()):
+        return options.layout != "baskets"
+    roles = "basket", "item", "quantity", "price", "value", "total", "customer"
+    found = {role for role in roles for key in first if is_usual(str(key), role)}
+    is_named = any(name in first for role in COLUMN_OPTIONS for name in options.columns(role))
+    return is_named or (len(found) > 1 and not found.isdisjoint(roles[:2]))
+
+
+def _from_frames(frames: Iterator[Any], options: ReadOptions) -> Baskets:
+    from paystreak.orders.tables.lines import from_tables
+    from paystreak.orders.tables.opening import from_memory
+
+    def tables() -> Iterator[Any]:
+        for number, frame in enumerate(frames, 1):
+            name = "the table" if number == 1 else f"table {number:,}"
+            if (table := from_memory(frame, name)) is None:
+                raise InputError(f"{name} is a {type(frame).__name__}, which cannot be read")
+            yield table
+
+    rest = tables()
+    return from_tables(next(rest), rest, options)
+
+
+def _from_baskets(entries: list[Any], skips: Skips) -> Baskets:
     baskets = []
     for number, entry in enumerate(entries, 1):
         try:
             baskets.append(lines_of(entry))
         except ValueError as error:
             skips.add(f"basket {number:,}, {error}")
-    return replace(from_lines(baskets, "the baskets"), notes=skips.notes("basket"))
+    return replace(from_lines(baskets, "the baskets"), warnings=skips.notes("basket"))
 
 
 def _read_files(paths: list[Any], options: ReadOptions) -> Baskets:
@@ -70,32 +142,31 @@ def _read_files(paths: list[Any], options: ReadOptions) -> Baskets:
     rest = files()
     first = next(rest, None)
     if first is None:
-        raise InputError(f"{'standard input' if paths[0] == '-' else paths[0]} is empty")
+        raise InputError(f"{name_of(paths[0])} is empty: it has no rows")
     baskets = _read_alike(first, _all_like(first, rest), options)
-    return replace(baskets, notes=(*baskets.notes, *notes))
+    return replace(baskets, warnings=(*baskets.warnings, *notes))
 
 
 def _read_alike(first: File, others: Iterator[File], options: ReadOptions) -> Baskets:
-    skips = Skips(options.skip_invalid)
-    if first.kind == "spmf":
-        refuse_columns(options, f"{first.name}, an SPMF file")
-        return read_spmf([first, *others], skips)
+    if first.kind in _FAMILIES:
+        options.refuse_columns(f"{first.name}, an SPMF file", ("layout",) * (first.kind == "fimi"))
+        return read_spmf([first, *others], Skips(options.skip_invalid))
     if _family(first) == _BASKETS:
-        refuse_columns(options, f"{first.name}, a file of baskets", ("by", "customer"))
+        options.refuse_columns(f"{first.name}, a file of baskets", ("by", "customer"))
         return read_messages(chain([first], others), options)
-    from paystreak.orders.lines import from_tables  # Only tables wait for Polars to be imported.
-    from paystreak.orders.tables import open_tables
+    from paystreak.orders.tables.lines import from_tables
+    from paystreak.orders.tables.opening import open_tables
 
     tables = open_tables(chain([first], others), options)
     if (table := next(tables, None)) is None:
-        raise InputError(f"{first.name} is empty")
+        raise InputError(f"{first.name} is empty: it has no rows")
     return from_tables(table, tables, options)
 
 
 def _family(file: File) -> str:
     if file.kind == "jsonl" and holds_baskets(file):
         return _BASKETS
-    return "SPMF" if file.kind == "spmf" else "order lines"
+    return _FAMILIES.get(file.kind, "order lines")
 
 
 def _all_like(first: File, others: Iterator[File]) -> Iterator[File]:
@@ -106,14 +177,3 @@ def _all_like(first: File, others: Iterator[File]) -> Iterator[File]:
                 "they cannot be read together"
             )
         yield file
-
-
-def refuse_columns(options: ReadOptions, source: str, allowed: tuple[str, ...] = ()) -> None:
-    """An option that cannot be honoured is refused, never ignored."""
-    for field in fields(options):
-        given = getattr(options, field.name)
-        declined = isinstance(given, str | tuple) and given in ((), "none")
-        if given is not None and not declined and field.name not in (*_FOR_ANY_INPUT, *allowed):
-            raise OptionError(
-                f"{option(field.name)} is for tables of order lines, not for {source}"
-            )

@@ -1,6 +1,7 @@
 """SPMF's utility format: `items:total:utilities` on each line, with an optional `:time`.
 
-No library reads it, so a kernel does. Nothing here imports Polars, which would take longer than
+A file of items alone, as in the FIMI repository, is read too, with each item worth 1. No library
+reads either, so a kernel does. Nothing here imports Polars, which would take longer than
 the reading. The text always ends in a line feed, and every loop stops at one, so none needs to
 watch for the end.
 """
@@ -152,6 +153,7 @@ class Chunk(Record):
     """Whole lines of a file, and what they hold."""
 
     text: Vector[Byte]
+    items_alone: bool
     ids: Vector[int]
     amounts: Amounts
     sizes: Vector[int]  # Per basket, as are the next two.
@@ -193,11 +195,18 @@ def parse_chunk(chunk: Chunk) -> None:
 def _parse_line(chunk: Chunk, at: int) -> int:
     text, amounts = chunk.text, chunk.amounts
     while text[at] != COLON:
+        if chunk.items_alone and text[at] == LINE_FEED:
+            while len(amounts.digits) < len(chunk.ids):
+                amounts.digits.append(1)
+            chunk.times.append(NO_STAMP)
+            return at
         item, end = scan_whole(text, at)
         if end == at or is_digit(text[end]):
             return BAD_FIELDS if text[at] == LINE_FEED else BAD_ITEM
         chunk.ids.append(item)
         at = skip_blanks(text, end)
+    if chunk.items_alone:
+        return BAD_ITEM
     at += 1
     while text[at] != COLON:  # The total is not trusted, so it is not read.
         if text[at] == LINE_FEED:
@@ -237,7 +246,7 @@ _CAUSES = {
 def read_spmf(files: Sequence[File], skips: Skips) -> Baskets:
     """The baskets of some SPMF files, by time if they have times."""
     parts = [read_file(file, skips) for file in files]
-    baskets = replace(joined(parts), notes=skips.notes("line"))
+    baskets = replace(joined(parts), warnings=skips.notes("line"))
     if all(part.times is None for part in parts):
         return baskets
     for file, part in zip(files, parts, strict=True):
@@ -248,8 +257,8 @@ def read_spmf(files: Sequence[File], skips: Skips) -> Baskets:
         unit, times = times_of_stamps(baskets.times, float(np.median(baskets.times)))
     except InputError as error:
         raise InputError(f"{files[0].name}: {error}") from None
-    notes = (*baskets.notes, f"Times were read as {unit} since 1970.")
-    return in_time_order(replace(baskets, times=times, notes=notes))
+    notes = (*baskets.warnings, f"Times were read as {unit} since 1970.")
+    return in_time_order(replace(baskets, times=times, warnings=notes))
 
 
 def times_of_stamps(stamps: np.ndarray, typical: float) -> tuple[str, np.ndarray]:
@@ -265,7 +274,7 @@ def read_file(file: File, skips: Skips) -> Baskets:
     coder = Coder()
     items, values, sizes, stamps, offsets = [], [], [], [], []
     labels: dict[str, str] = {}
-    for start, chunk in _parse(file.data):
+    for start, chunk in _parse(file.data, file.kind == "fimi"):
         if len(chunk.faults):
             _report(file, start, chunk.faults.view(), skips)
         items.append(np.empty(len(chunk.ids), np.int32))
@@ -297,14 +306,14 @@ def read_file(file: File, skips: Skips) -> Baskets:
     return baskets
 
 
-def _parse(data: bytes) -> Iterator[tuple[int, Chunk]]:
+def _parse(data: bytes, items_alone: bool) -> Iterator[tuple[int, Chunk]]:
     """Parsed chunks in order, each with its offset. Threads parse ahead of the caller."""
     text = np.frombuffer(data, np.uint8)
     cuts = sorted({0, *(data.find(b"\n", at) + 1 for at in range(_CHUNK, len(data), _CHUNK))})
     spans = list(pairwise([*cuts, len(data)]))
 
     def parse(span: tuple[int, int]) -> tuple[int, Chunk]:
-        chunk = Chunk(text=text[span[0] : span[1]], amounts=Amounts())
+        chunk = Chunk(text=text[span[0] : span[1]], items_alone=items_alone, amounts=Amounts())
         parse_chunk(chunk)
         return span[0], chunk
 

@@ -135,6 +135,8 @@ class Miner:
     def extend(self, baskets: Any, **keywords: Unpack[ColumnKeywords]) -> None:
         """Add many baskets: anything that `read` takes, with its keywords."""
         read = read_orders(baskets, Options.of(keywords, ReadKeywords).reading)
+        for warning in read.warnings if read is not baskets else ():
+            progress.warn(warning)
         if read.keys is not None:
             raise OptionError("a Miner holds one window: `by` is for mine and watch")
 

@@ -4,22 +4,37 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from paystreak.model.errors import InputError, quoted
 from paystreak.orders.assembly import Skips
-from paystreak.orders.cells import as_text
-from paystreak.orders.columns import Columns
-from paystreak.orders.tables import MISFITS, Table
+from paystreak.orders.tables.cells import as_text
+from paystreak.orders.tables.columns import ROW, Columns
+from paystreak.orders.tables.names import FOREIGN, stem
+from paystreak.orders.tables.opening import MISFITS, Table, is_plain
 
 _TOTAL = re.compile(
-    r"\W*((grand|sub|report) ?-?)?(totals?|sum|summe|gesamt|totaal|totale)\b[^a-z]*(\w+\W*)?", re.I
+    r"\W*((grand|sub|report) ?-?)?(totals?|sum|summe|gesamt|totaal|totale|jumlah)"
+    r"\b[^a-z]*(\w+\W*)?",
+    re.I,
 )
 _FOOT_ROWS = 5
+
+
+class Lender(NamedTuple):
+    """A table that has lent a column to the order lines."""
+
+    rows: Rows
+    link: str
+    """The lines' column that holds the row of that table, which is null if it has none."""
+    key: str
 
 
 @dataclass
@@ -35,6 +50,10 @@ class Rows:
     """The index that each row had when loaded, once some have been dropped."""
     faults: list[tuple[np.ndarray, str, str]] = field(default_factory=list)
     """Bad rows in ascending order, with the column at fault and what its cell should be."""
+    left_out: dict[str, np.ndarray] = field(default_factory=dict)
+    """By cause, a mask of the rows that do not count. Their faults do not matter."""
+    lenders: dict[str, Lender] = field(default_factory=dict)
+    """For each column that came from the order or the product table."""
 
     @property
     def source(self) -> str:
@@ -69,48 +88,85 @@ class Rows:
         """Where the first rejected row is, and what is wrong with it."""
         rows, column, expected = min(self.faults, key=lambda fault: fault[0][0])
         cell = as_text(self.frame[column].slice(int(rows[0]), 1))[0]
+        place = self.place(rows[0])
+        if lender := self.lenders.get(column):
+            if (row := self.frame[lender.link][int(rows[0])]) is None:
+                key = as_text(self.frame[lender.key].slice(int(rows[0]), 1))[0]
+                return (
+                    f"{place}, column {lender.key!r}: {quoted(key)} is not in {lender.rows.source}"
+                )
+            place = lender.rows.place(row)
         if column in MISFITS:
             cause = f": {quoted(cell)} {MISFITS[column]}"
         elif cell is None:
             cause = f", column {column!r}: the cell is empty, and should be {expected}"
         else:
             cause = f", column {column!r}: {quoted(cell)} is not {expected}"
-        return self.place(rows[0]) + cause
+        return place + cause
 
-    def accepted(self, skips: Skips) -> np.ndarray | None:
-        """Report the rejected rows, and return a mask of the rest. None stands for all."""
-        if not self.faults:
-            return None
+    def leave_out(self, cause: str, rows: np.ndarray) -> None:
+        """Mark the rows of a mask as not counting, unless they already have another cause."""
+        rows = reduce(np.logical_and, map(np.logical_not, self.left_out.values()), rows)
+        if rows.any():
+            self.left_out[cause] = rows | self.left_out.get(cause, False)
+
+    def excuse(self, rows: np.ndarray) -> None:
+        """Forget the faults in a mask of rows."""
+        faults = ((own[~rows[own]], *rest) for own, *rest in self.faults)
+        self.faults = [fault for fault in faults if len(fault[0])]  # type: ignore[misc]
+
+    def sound(self) -> np.ndarray:
+        """A mask of the rows that are neither rejected nor left out."""
         keep = np.ones(self.frame.height, bool)
-        for rows, _, _ in self.faults:
+        for rows in (*(fault[0] for fault in self.faults), *self.left_out.values()):
             keep[rows] = False
-        fault = self.first_fault()
-        if not keep.any() and skips.allowed:
-            raise InputError(f"No row can be read. The first: {fault}.")
-        skips.add(fault, len(keep) - int(keep.sum()))
         return keep
 
+    def report(self, skips: Skips) -> None:
+        """Raise for the rejected rows that count or, if they may be skipped, count them."""
+        for rows in self.left_out.values():
+            self.excuse(rows)
+        if self.faults:
+            count = len(np.unique(np.concatenate([rows for rows, _, _ in self.faults])))
+            if count == self.frame.height and skips.allowed:
+                raise InputError(f"No row can be read. The first: {self.first_fault()}.")
+            skips.add(self.first_fault(), count)
 
-def load_rows(tables: Iterable[Table], roles: list[tuple[str, str]]) -> Rows:
-    """Load the columns of some (option, name) pairs from each table. Blank rows are dropped."""
+
+def load_rows(
+    tables: Iterable[Table], roles: list[tuple[str, str]], clues: Container[str] = ()
+) -> Rows:
+    """Load the columns of some (option, name) pairs from each table. Blank rows are dropped.
+
+    A table may lack the columns among the `clues`.
+    """
     frames, sources, height, prefers_point = [], [], 0, True
     for table in tables:
-        spelt = {name: table.header.named(role, name) for role, name in roles}
-        frame = table.load({spelt[name]: role for role, name in roles})
+        header = table.header
+        own = [(role, name) for role, name in roles if name not in clues or header.matching(name)]
+        spelt = {name: header.named(role, name) for role, name in own}
+        frame = table.load({spelt[name]: role for role, name in reversed(own)})
         columns = {name: _plain(frame[own], table) for name, own in spelt.items()}
         columns |= {name: frame[name] for name in MISFITS if name in frame and frame[name].count()}
+        sources.append((height, header.source, table.first_row))
+        if ROW in frame:
+            columns[ROW] = frame[ROW].cast(pl.Int64) + height
         frames.append(pl.DataFrame(columns))
-        sources.append((height, table.header.source, table.first_row))
-        height += frame.height
-        prefers_point &= table.prefers_point
+        height += frame[ROW][-1] + 1 if ROW in frame and frame.height else frame.height
+        prefers_point &= table.prefers_point and not any(stem(n) in FOREIGN for n in header.names)
+    if len({ROW in frame for frame in frames if frame.height}) > 1:
+        raise InputError(f"{sources[0][1]} and the other tables do not have one `layout`")
     rows = Rows(_stacked(frames), sources, prefers_point)
-    rows.drop(_blank_rows(rows.frame))
+    if ROW in rows.frame:
+        rows.loaded = rows.frame[ROW].to_numpy()
+    else:
+        rows.drop(_blank_rows(rows.frame))
     return rows
 
 
 def _plain(column: pl.Series, table: Table) -> pl.Series:
     kind = column.dtype
-    if kind.is_nested() or kind.is_extension() or kind in (pl.Object, pl.Duration, pl.Binary):
+    if not is_plain(kind):
         raise InputError(
             f"{table.header.source}, column {column.name!r}: cells of type {kind} are not text, "
             "numbers or times"
@@ -162,9 +218,9 @@ def drop_totals(rows: Rows, columns: Columns) -> None:
     if rows.loaded is not None:
         ends = np.searchsorted(rows.loaded, ends)
     totals = []
-    for end in sorted({*ends.tolist(), rows.frame.height}):
-        for row in reversed(range(max(0, end - _FOOT_ROWS), end)):
-            if not _is_total(rows.frame, row, columns):
+    for start, end in pairwise(sorted({0, *ends.tolist(), rows.frame.height})):
+        for row in reversed(range(max(start, end - _FOOT_ROWS), end)):
+            if not _is_total(rows.frame[start:end], row - start, columns):
                 break
             totals.append(row)
     if totals:
@@ -182,7 +238,8 @@ def _is_total(frame: pl.DataFrame, row: int, columns: Columns) -> bool:
     basket, item = cells[columns.basket[0]], cells[columns.item]
     if any(cells.get(name) for name in MISFITS):
         return False
-    if any(cells[name] and name not in worded for name in columns.time):
+    times = [name for name in columns.time if name in cells]
+    if any(cells[name] and name not in worded for name in times):
         return columns.basket[0] in worded and not item
     if columns.basket[0] in worded or not (basket or item):
         return True
@@ -190,4 +247,27 @@ def _is_total(frame: pl.DataFrame, row: int, columns: Columns) -> bool:
         return True
     # The ids may have been added up too. A sale, even of an item called Total, would have a time.
     baskets = frame[columns.basket[0]]
-    return bool(columns.time and (worded or not item)) and (baskets == baskets[row]).sum() == 1
+    return bool(times and (worded or not item)) and (baskets == baskets[row]).sum() == 1
+
+
+def fill_basket_ids(rows: Rows, columns: Columns) -> None:
+    """Carry a basket's id down its rows, if each stands only on the first, as in merged cells."""
+    name, frame = columns.basket[0], rows.frame
+    if not frame[name].has_nulls() or frame[name][0] is None:
+        return
+    ids = as_text(frame[name])
+    lacking = ids.is_null()
+    if (ids == ids.shift()).any():
+        return  # Other baskets have their id on every row, so these have lost theirs.
+    for other in {*columns.time, columns.customer, columns.by}.intersection(frame.columns):
+        cells = as_text(frame[str(other)])
+        if (lacking & (cells != cells.forward_fill().shift())).any():
+            return
+    groups = (~lacking).cum_sum().alias("\0group")
+    rows.frame = frame.with_columns(ids).with_columns(
+        pl.col(own).forward_fill().over(groups) for own in columns.basket
+    )
+    rows.notes.append(
+        f"Rows with no {name!r}, such as {rows.place(lacking.arg_true()[0])}, were taken to belong "
+        "to the order above them."
+    )

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from paystreak.model.baskets import starts_of
-from paystreak.model.errors import counted, quoted
+from paystreak.model.baskets import TEXT_COLUMNS, starts_of
 from paystreak.model.ids import NO_KEY, customer_of
-from paystreak.model.times import DAY, NO_OFFSET
+from paystreak.model.times import NO_OFFSET
 from paystreak.orders.assembly import factorize
-from paystreak.orders.cells import as_ids, as_text, encode, encode_ids, run_starts
-from paystreak.orders.columns import Columns
-from paystreak.orders.dates import read_times
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.rows import Rows
+from paystreak.orders.tables.cells import as_ids, as_text, encode, encode_ids, run_starts
+from paystreak.orders.tables.columns import Columns
+from paystreak.orders.tables.dates import read_times
+from paystreak.orders.tables.rows import Rows
 
 
 class Groups(NamedTuple):
@@ -28,7 +28,6 @@ class Groups(NamedTuple):
     starts: np.ndarray
     fields: dict[str, Any]
     """The columns of `Baskets`. If there are offsets, a clock has yet to read the times."""
-    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,34 @@ class Runs:
     sizes: np.ndarray
     baskets: np.ndarray
     cells: pl.DataFrame
-    """ids, and where the table has them customers, keys, instants and offsets."""
+    """ids, and where the table has them customers, keys, outlets, instants and offsets."""
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """Per row, the code of its basket."""
+        return np.repeat(self.baskets, self.sizes)
+
+    @cached_property
+    def count(self) -> int:
+        """How many baskets there are."""
+        return int(self.baskets.max(initial=-1)) + 1
+
+    def having(self, rows: np.ndarray) -> np.ndarray:
+        """Per row, whether its basket has any of the rows in a mask."""
+        baskets = np.zeros(self.count, bool)
+        baskets[self.owners[rows]] = True
+        return baskets[self.owners]
+
+    def sums(self, amounts: np.ndarray) -> np.ndarray:
+        """Per basket, the sum of its rows' amounts."""
+        sums = np.zeros(self.count, amounts.dtype)
+        np.add.at(sums, self.owners, amounts)
+        return sums
+
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        """Per basket, its first row."""
+        return starts_of(self.sizes)[np.unique(self.baskets, return_index=True)[1]]
 
     def keeping(self, rows: np.ndarray) -> Runs:
         """The runs of the rows in a mask."""
@@ -48,7 +74,7 @@ class Runs:
 
     def grouped(self) -> Groups:
         """Baskets by their earliest time, then by first appearance, which their codes follow."""
-        count = int(self.baskets.max(initial=-1)) + 1
+        count = self.count
         timed = "instants" in self.cells
         instants = self.cells["instants"].to_numpy() if timed else np.zeros_like(self.sizes)
         earliest = np.full(count, np.iinfo(np.int64).max)
@@ -58,30 +84,20 @@ class Runs:
         order = np.argsort(ranks[self.baskets], kind="stable")
         bounds = starts_of(np.bincount(ranks[self.baskets], minlength=count))
         heads = self.cells[order[bounds[:-1]]]
-        fields: dict[str, Any] = {n: heads[n] for n in ("ids", "customers", "keys") if n in heads}
-        notes: tuple[str, ...] = ()
+        fields: dict[str, Any] = {n: heads[n] for n in TEXT_COLUMNS if n in heads}
         if timed:
             fields["times"] = np.sort(earliest, kind="stable")
             if "offsets" in heads:
                 fields["instants"] = fields["times"]
                 fields["offsets"] = heads["offsets"].fill_null(NO_OFFSET).to_numpy()
-            notes = self._long_baskets(instants - earliest[self.baskets] >= DAY)
         moved = (np.diff(order) < 0).any()
-        return Groups(order if moved else None, starts_of(self.sizes[order])[bounds], fields, notes)
-
-    def _long_baskets(self, late: np.ndarray) -> tuple[str, ...]:
-        if not late.any():
-            return ()
-        count, example = len(np.unique(self.baskets[late])), self.cells["ids"][int(late.argmax())]
-        return (
-            f"Lines are a day or more apart in {counted(count, 'basket')}, such as "
-            f"{quoted(example)}. If numbers are reused, add a date or store as another `basket`.",
-        )
+        return Groups(order if moved else None, starts_of(self.sizes[order])[bounds], fields)
 
 
 def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
     """Find the runs, and reject the rows of those that have no basket or no time."""
-    shared = [*columns.basket, *columns.time, *filter(None, (columns.by, columns.customer))]
+    others = columns.by, columns.customer, columns.clues.get("outlet")
+    shared = [*columns.basket, *columns.time, *filter(None, others)]
     shared = list(dict.fromkeys(shared))
     starts = run_starts([rows.frame[name] for name in shared])
     sizes, heads = np.diff(starts, append=rows.frame.height), rows.frame[shared][starts]
@@ -98,20 +114,22 @@ def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
         baskets = codes if baskets is None else _paired(baskets, codes)
     assert baskets is not None
     cells = {"ids": pl.select(pl.concat_str(parts, separator=" / ")).to_series()}
+    if outlet := columns.clues.get("outlet"):
+        cells["outlets"] = heads[outlet]
     if columns.by is not None:
-        cells["keys"] = _spread(as_ids(heads[columns.by]), baskets).fill_null(NO_KEY)
+        cells["keys"] = spread(as_ids(heads[columns.by]), baskets).fill_null(NO_KEY)
         baskets = _paired(baskets, encode(cells["keys"])[0])
     if columns.customer is not None:
-        cells["customers"] = _spread(as_ids(heads[columns.customer], customer_of), baskets)
+        cells["customers"] = spread(as_ids(heads[columns.customer], customer_of), baskets)
     if columns.time:
         times = read_times([heads[name] for name in columns.time], options.date_order, rows.source)
         rows.notes += times.notes
         cells["instants"] = times.local
         if times.offsets is not None:
             cells["instants"] = times.local - times.offsets.fill_null(0)
-            cells["offsets"] = _spread(times.offsets, baskets)
+            cells["offsets"] = spread(times.offsets, baskets)
         if times.local.has_nulls():
-            cells["instants"] = _spread(cells["instants"], baskets)
+            cells["instants"] = spread(cells["instants"], baskets)
             expected = "a time" if options.time else "a time (`time='none'` reads no times)"
             for name, bad in _bad_times(heads, columns, times.local, cells["instants"]):
                 reject(bad, name, expected)
@@ -119,12 +137,12 @@ def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
 
 
 def _bad_times(
-    heads: pl.DataFrame, columns: Columns, own: pl.Series, spread: pl.Series
+    heads: pl.DataFrame, columns: Columns, own: pl.Series, filled: pl.Series
 ) -> list[tuple[str, pl.Series]]:
     """The runs to reject, by the column to blame. A blank is fine if its basket has a time."""
     first, last = columns.time[0], columns.time[-1]
     no_first, no_last = as_text(heads[first]).is_null(), as_text(heads[last]).is_null()
-    bad = spread.is_null() | (own.is_null() & ~(no_first & no_last))
+    bad = filled.is_null() | (own.is_null() & ~(no_first & no_last))
     if first == last:
         return [(first, bad)]
     no_clock = ~as_text(heads[last]).str.contains(r"\b([01]?\d|2[0-3]):[0-5]\d").fill_null(False)
@@ -135,7 +153,7 @@ def _paired(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return factorize(left.astype(np.int64) << 32 | right)[0]
 
 
-def _spread(cells: pl.Series, baskets: np.ndarray) -> pl.Series:
+def spread(cells: pl.Series, baskets: np.ndarray) -> pl.Series:
     """Fill blanks from the first cell of the same basket: exports often write it only once."""
     if not cells.has_nulls():
         return cells

@@ -8,9 +8,9 @@ import polars as pl
 
 from paystreak.model.errors import InputError, OptionError, quoted
 from paystreak.model.money import PLACES
-from paystreak.orders.cells import as_text, blanked, encode
-from paystreak.orders.exact import Exact, from_millionths
+from paystreak.orders.exact import Exact, from_millionths, joined_amounts
 from paystreak.orders.options import DecimalMark
+from paystreak.orders.tables.cells import as_text, blanked, encode
 
 _CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|AED"
 _CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?"
@@ -69,11 +69,16 @@ def _numeric(column: pl.Series) -> Amount:
         floats = column.to_numpy()
         # Below 10 ** 9 a float holds all fifteen digits, so the product rounds to them.
         if floats.min(initial=0) > -1e9 and floats.max(initial=0) < 1e9:
-            scaled = floats * 10**PLACES
-            units = np.rint(scaled, out=scaled).astype(np.int64)
-            return Amount(Exact(units, PLACES).reduced(), np.empty(0, np.int64))
+            return Amount(_from_floats(floats), np.empty(0, np.int64))
     # The shortest text of a float has the digits that were meant, whatever its width or size.
     return _decimal(column if column.dtype.is_decimal() else column.cast(pl.String))
+
+
+def _from_floats(floats: np.ndarray) -> Exact:
+    """A stretch at a time, so that each is still in the processor's cache for its next step."""
+    stretches = np.array_split(floats, len(floats) // 2**15 + 1)
+    units = (np.rint(own * 10**PLACES).astype(np.int64) for own in stretches)
+    return joined_amounts([Exact(own, PLACES).reduced() for own in units])
 
 
 def _decimal(column: pl.Series) -> Amount:

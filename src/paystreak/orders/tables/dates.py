@@ -6,8 +6,8 @@ import polars as pl
 
 from paystreak.model.errors import OptionError, option, quoted
 from paystreak.model.times import DAY, EARLIEST, LATEST, SECOND, epoch_unit, to_micros
-from paystreak.orders.cells import as_text, blanked, encode
 from paystreak.orders.options import DateOrder
+from paystreak.orders.tables.cells import as_text, blanked, encode
 
 _ISO = ("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f")
 _PARTS = (
