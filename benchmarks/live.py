@@ -5,7 +5,9 @@ All data is generated. Rates are those of a warm process, from the source to a J
 
 import argparse
 import gc
+import json
 import multiprocessing
+import random
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,7 @@ import time
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -29,7 +32,7 @@ from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Schedule
 from paystreak.orders.writing import write_baskets
 from paystreak.stream.checkpoint import state_of, write_checkpoint
-from paystreak.stream.watcher import Watchers
+from paystreak.stream.watchers import Watchers
 from paystreak.stream.watermark import Watermark
 
 QUESTIONS = {
@@ -93,6 +96,7 @@ def rates(folder, scale):
 
         def saving(words=words):
             state.unlink(missing_ok=True)
+            (folder / "out.jsonl").unlink(missing_ok=True)
             command(topic, "--stop-at-end", "--checkpoint", state, *words)
 
         jobs = [
@@ -103,6 +107,41 @@ def rates(folder, scale):
         ]
         own, *others = (best_of(job, runs=3)[0] for job in jobs)
         table.add(name, len(baskets) / own, *(own / other for other in others))
+
+
+def corrections(folder, scale):
+    """One message in 20 is a new version of one of the last 5,000 orders, with an item changed."""
+    baskets, rng = sales(int(250_000 * scale)), random.Random(0)
+    plain, mixed, lines = as_messages(baskets, folder), folder / "corrected.jsonl", []
+    orders = plain.read_text().splitlines()
+    for number, order in enumerate(orders[: len(orders) * 19 // 20]):
+        lines.append(order)
+        if number % 19 == 18:
+            again = json.loads(orders[rng.randint(max(0, number - 5000), number)])
+            again["items"][next(iter(again["items"]))] += 1
+            lines.append(json.dumps(again))
+    mixed.write_text("\n".join(lines))
+    rich = int(0.002 * 30_000 * baskets.values.sum() / len(baskets) / 10**baskets.scale)
+    table = Table(
+        "With 5% corrections (target: 0.5)", "Question", "plain, messages/s", "corrected / plain"
+    )
+    for name, question in QUESTIONS.items():
+        words = *question.format(rich=rich).split(), "--output", folder / "out.jsonl"
+        own, other = (
+            best_of(partial(through_pipe, file, *words), runs=3)[0] for file in (plain, mixed)
+        )
+        table.add(f"pipe: {name}", len(orders) / own, own / other)
+
+    def by_miner(messages):
+        miner = ps.Miner(window=30_000, min_utility=rich)
+        miner.extend([message["items"] for message in messages[-30_000:]])
+        for message in messages:
+            miner.add(message["items"], message["time"], id=message["id"])
+            miner.changes()
+
+    feeds = [list(map(json.loads, own[:60_000])) for own in (orders, lines)]
+    own, other = (best_of(partial(by_miner, feed), runs=3)[0] for feed in feeds)
+    table.add("`add`, then `changes`", len(feeds[0]) / own, own / other)
 
 
 def checkpoints(folder, scale):
@@ -124,6 +163,7 @@ def checkpoints(folder, scale):
 
         def saving(words=words):
             state.unlink(missing_ok=True)
+            (folder / "out.jsonl").unlink(missing_ok=True)
             costs.clear()
             with mock.patch.object(Watch, "_save", timed_save):
                 through_pipe(file, *words, "--checkpoint", state)
@@ -223,7 +263,7 @@ def warm_up(file):
     list(ps.watch([{"a": 1, "b": 2}] * 9, window=4, weights=[2, 1], top=1))
 
 
-PARTS = {part.__name__: part for part in (rates, checkpoints, memory, cluster)}
+PARTS = {part.__name__: part for part in (rates, corrections, checkpoints, memory, cluster)}
 
 
 def main():

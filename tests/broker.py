@@ -28,3 +28,8 @@ class Broker:
             topic = address.rpartition("/")[2]
             self._producer.produce(topic, encoded(message), partition=partition(message))
         assert self._producer.flush(30) == 0
+
+    def bury(self, address, key):
+        """Send a tombstone."""
+        self._producer.produce(address.rpartition("/")[2], None, key, partition=0)
+        assert self._producer.flush(30) == 0

@@ -73,8 +73,11 @@ def from_file(messages, **options):
     return told(ps.watch(io.BytesIO(text_of(messages)), **options))
 
 
-def piped(messages, rng=None, *, interrupt=False, **options):
-    """The reports of `watch -`, whose input comes whole or, with `rng`, in pieces of any size."""
+def piped(messages, rng=None, *, interrupt=False, refused=(), **options):
+    """The reports of `watch -`, whose input comes whole or, with `rng`, in pieces of any size.
+
+    A run that counts nothing may be `refused` with an error of these classes.
+    """
 
     def chunks():
         data = messages if isinstance(messages, bytes) else text_of(messages)
@@ -91,6 +94,8 @@ def piped(messages, rng=None, *, interrupt=False, **options):
             reports.extend(ps.watch("-", **options))
         except KeyboardInterrupt:
             assert interrupt
+        except refused as error:
+            assert "could be counted" in str(error)
     return told(reports)
 
 

@@ -22,6 +22,7 @@ from typing import Any, TypedDict, TypeVar
 from paystreak.model.errors import OptionError, option
 from paystreak.model.money import Number
 from paystreak.model.query import Method, Query
+from paystreak.model.repeats import Repeats
 from paystreak.model.schedule import LiveOptions, Period, Schedule
 from paystreak.model.times import Time
 from paystreak.orders.options import (
@@ -124,7 +125,14 @@ class LiveKeywords(TypedDict, total=False):
     """Stop at the end of the Kafka topic rather than wait for more."""
 
 
-class ColumnKeywords(TypedDict, total=False):
+class RepeatKeywords(TypedDict, total=False):
+    """What to make of an id that comes again."""
+
+    repeats: Repeats | None
+    """An order id that comes again is a new version, more lines, or another order. auto tells."""
+
+
+class ColumnKeywords(RepeatKeywords, total=False):
     """How to read the orders. A column that is not named is found by its usual names."""
 
     basket: str | Sequence[str] | None
@@ -225,7 +233,7 @@ class GenerateKeywords(TypedDict, total=False):
     """The same seed and options give the same baskets."""
 
 
-class MinerKeywords(QueryKeywords, ScheduleKeywords, MethodKeywords):
+class MinerKeywords(QueryKeywords, ScheduleKeywords, MethodKeywords, RepeatKeywords):
     """The keywords of `Miner`."""
 
 

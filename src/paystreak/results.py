@@ -159,6 +159,18 @@ class ReportBatch(NamedTuple):
     def last(self) -> Report:
         return Report(self, len(self.ends) - 1)
 
+    def after(self, count: int) -> ReportBatch:
+        """The reports after the first so many."""
+        whole = self.run
+        run = Run(
+            lambda step: whole.itemsets(step + count),
+            lambda: [Segments(side.itemsets, side.starts[count:]) for side in whole.changes],
+        )
+        starts, ends, baskets, full = (
+            own[count:] for own in (self.starts, self.ends, self.baskets, self.full)
+        )
+        return ReportBatch(run, starts, ends, self.timed, baskets, full, self.key)
+
     def changed(self) -> np.ndarray:
         """The indexes of the reports in which something entered or left."""
         return np.flatnonzero(sum(np.diff(side.starts) for side in self.run.changes))

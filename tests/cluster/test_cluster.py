@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import random
 import signal
@@ -134,3 +135,21 @@ def test_the_answer_survives_a_killed_worker(client, tmp_path, way):
         client.wait_for_workers(2)
         client.unregister_worker_plugin("failure")
     assert (tmp_path / ".killed").exists()
+
+
+def test_files_that_overlap_count_each_order_once(client, tmp_path):
+    lines = orders(random.Random(5))
+    for name, part in {"a": lines.filter(pl.col("basket") < "r5"), "b": lines}.items():
+        part.write_parquet(tmp_path / f"{name}.parquet")
+    assert ps.mine(tmp_path, top=5, cluster=client) == ps.mine(lines, top=5)
+
+
+def test_a_scheduler_without_paystreak_is_named(client, monkeypatch):
+    real = importlib.util.find_spec  # The scheduler of a local cluster is in this process.
+    monkeypatch.setattr(
+        importlib.util,
+        "find_spec",
+        lambda name, *more: None if name == "paystreak" else real(name, *more),
+    )
+    with pytest.raises(ps.InputError, match="the scheduler does not have Paystreak"):
+        ps.mine([{"a": 1}], top=1, cluster=client)

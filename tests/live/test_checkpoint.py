@@ -89,7 +89,7 @@ def test_every_damage_is_refused_and_the_file_is_left_alone(state, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b"checkpoint 2", b"checkpoint 3", r"version 3, newer .* upgrade"),
+        (b"checkpoint 3", b"checkpoint 4", r"version 4, newer .* upgrade"),
         (b'"names":["a"]', b'"names":[]', "damaged"),
         (b'"seen"', b'"sean"', "damaged"),
     ],
@@ -275,3 +275,27 @@ def test_a_miner_of_version_1_keeps_its_clock_and_takes_the_one_rule_for_ids(sta
         window = each.itemsets().window.baskets
         assert [window.time(index).hour for index in range(4)] == [10, 12, 10, 13]
         assert not each.changes().left
+
+
+def test_version_2_opens(state):
+    """It was saved after the first 50 of the messages that version 1 has."""
+    folder = Path(__file__).parent
+    state.write_bytes((folder / "version2" / "state.paystreak").read_bytes())
+    messages = list(map(json.loads, (folder / "version1" / "sales.jsonl").read_text().splitlines()))
+    options = {
+        "window": "2d",
+        "every": "1d",
+        "min_utility": "20.5",
+        "by": "store",
+        "lateness": "2h",
+    }
+    before = piped(messages[:50], interrupt=True, **options)
+    assert before + piped(messages, checkpoint=state, by="store") == piped(messages, **options)
+
+
+def test_saves_and_results_reach_the_disk_with_their_folder(state, tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    ps.Miner().save(state)
+    ps.mine([{"a": 1}], top=1).write(result := tmp_path / "out.csv")
+    assert synced == [path.stat().st_ino for path in (state, tmp_path, result, tmp_path)]

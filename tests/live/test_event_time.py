@@ -33,14 +33,16 @@ def test_neither_batches_nor_a_restart_change_the_reports_of_a_disorderly_stream
         stores = rng.choice(["", "xyz"])
         messages = delayed(rng, sales(rng, 45, stores=stores), minutes=rng.choice([300, 5000]))
         for time in rng.sample(["1970-01-01", "2099-01-01", "2024-03-12", "2024-03-09"], 2):
-            messages.insert(rng.choice([0, 1, rng.randrange(45)]), messages[5] | {"time": time})
+            messages.insert(
+                rng.choice([0, 1, rng.randrange(45)]), messages[5] | {"time": time, "id": time}
+            )
         options = random_question(rng) | rng.choice(SCHEDULES)
         options |= {"lateness": rng.choice([None, "2h"]), "by": "store" if stores else None}
         whole, cut = piped(messages, **options), rng.randrange(1, len(messages))
         options["checkpoint"] = tmp_path / f"state{seed}"
         before = piped(messages[:cut], rng, interrupt=True, **options)
         rest = rng.choice([messages, messages[cut:]])  # Sent again from its start, or not.
-        assert before + piped(rest, rng, **options) == whole
+        assert before + piped(rest, rng, refused=(ps.InputError,), **options) == whole
 
 
 def test_a_later_basket_counts_while_its_time_is_in_the_window(caplog):
@@ -48,6 +50,7 @@ def test_a_later_basket_counts_while_its_time_is_in_the_window(caplog):
         ahead = sales(rng, 40, minutes=60)
         behind = sales(rng, 20, start=MONDAY - timedelta(hours=20))
         messages = ahead[:2] + rng.sample(behind, 10) + ahead[2:30] + behind[5:] + ahead[30:]
+        messages = [message | {"id": number} for number, message in enumerate(messages)]
         windows, counted, latest = [], [], MONDAY
         for message in messages:
             latest = max(latest, time_of(message))

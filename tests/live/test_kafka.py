@@ -1,11 +1,14 @@
 import random
+import re
 import socket
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import paystreak as ps
 from paystreak.cli.app import run
+from paystreak.live.kafka_settings import KafkaSettings
 from paystreak.live.partitions import Partition, merge
 from tests.broker import Broker
 from tests.feeds import delayed, from_file, sales, told
@@ -169,3 +172,69 @@ def test_an_outage_is_told_and_waited_out(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         next(reports)
     assert len(ps.Miner.load(state)) == 1
+
+
+def test_tombstones_and_order_lines(broker):
+    lines = [
+        {"order_id": order, "item": item, "value": 2} for order, item in ("1a", "2a", "1b", "1b")
+    ]
+    topic = broker.topic(lines)
+    broker.bury(topic, "2")
+    assert read(topic, **EACH)[-1][3:6] == (1, False, [(("a", "b"), 4, 1), (("a",), 2, 1)])
+
+
+def test_a_topic_that_was_made_again_is_noticed(tmp_path):
+    messages, state = sales(random.Random(0), 13), tmp_path / "state"
+    first, second = Broker(), Broker()  # Each calls its first topic by the same name.
+    read(first.topic(messages[:5]), checkpoint=state, **EACH)
+    with pytest.raises(ps.InputError, match="deleted and made again"):
+        read(second.topic(messages[5:]), checkpoint=state)
+
+
+def test_a_message_that_stops_the_run_is_the_next_one_read(broker, tmp_path):
+    messages = sales(random.Random(4), 30, stores="xyz")
+    again = messages[20] | {
+        "items": {"z": 1},
+        "id": "r19",
+        "time": messages[19]["time"],
+        "store": messages[19]["store"],
+    }
+    messages[19]["items"]["a"] = 1
+    topic, state = (
+        broker.topic([*messages[:20], again, *messages[20:]], by_store),
+        tmp_path / "state",
+    )
+    with pytest.raises(ps.OptionError, match=r"partition \d, offset \d+: order 'r19'"):
+        read(topic, checkpoint=state, window="all", top=3)
+    assert read(topic, checkpoint=state, repeats="new")[-1][3] == 31
+
+
+@pytest.mark.parametrize("code", ["REQUEST_TIMED_OUT", "GROUP_AUTHORIZATION_FAILED"])
+def test_errors_on_a_fetch(broker, monkeypatch, caplog, code):
+    from paystreak.live import kafka
+
+    error = kafka.KafkaError(getattr(kafka.KafkaError, code))
+    faults = [[SimpleNamespace(error=lambda: error)]]
+
+    class Faulty(kafka.Consumer):
+        def consume(self, *arguments):
+            return faults.pop() if faults else super().consume(*arguments)
+
+    monkeypatch.setattr(kafka, "Consumer", Faulty)
+    topic = broker.topic([{"items": {"a": 1}}])
+    if code == "REQUEST_TIMED_OUT":
+        assert len(read(topic, **EACH)) == 1
+        assert "Still trying" in caplog.text
+    else:
+        with pytest.raises(ps.InputError, match=r"group 'paystreak'.* group\.id"):
+            read(topic, **EACH)
+
+
+def test_no_stretch_of_a_secret_is_shown(tmp_path):
+    (file := tmp_path / "client.properties").write_text(
+        "sasl.oauthbearer.config=principal=me pin=4711 hunter2hunter3"
+    )
+    settings = KafkaSettings("kafka://localhost:1/sales", file)
+    for said in ("Unrecognized config beginning at: pin=47", "bad: nter2hunt", "pin 4711 is wrong"):
+        assert not re.search("47|nter|hunt", settings.redacted(said))
+        assert said[:3] in settings.redacted(said)

@@ -83,7 +83,7 @@ def test_the_status_has_rate_lag_window_late_and_skipped(caplog):
     messages = [{"time": f"2024-03-{time}", "items": {"a": 1}} for time in times]
     piped([*messages, b"?"], window="1d", top=1, status="1h", skip_invalid=True)
     [line] = [line for line in caplog.messages if line.startswith("Status: rate=")]
-    assert line.endswith("/s lag=0 window=3 held=0 late=2 too_late=1 skipped=1")
+    assert line.count("/s lag=0 window=3 held=0 late=2 too_late=1 skipped=1 ")
 
 
 @pytest.mark.parametrize(

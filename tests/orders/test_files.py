@@ -151,7 +151,7 @@ def test_workbooks(tmp_path):
     assert_clean(ps.read(both, sheet="south"))
     with pytest.raises(ps.OptionError, match="`sheet='North'` or `sheet='South'`"):
         ps.read(both)
-    assert ps.read(both, sheet=["North", "South"]).account.rows == 8
+    assert ps.read(both, sheet=["North", "South"], repeats="add").account.rows == 8
     with pytest.raises(ps.OptionError, match="Its sheets are"):
         ps.read(both, sheet="East")
 

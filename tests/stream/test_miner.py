@@ -84,9 +84,10 @@ def test_a_stray_time_does_not_empty_the_window(caplog):
     miner.add({"a": 1}, "2024-03-01")
     miner.add({"b": 9}, "2204-03-01", id="odd")
     assert utilities(miner) == {"a": 1}
-    assert "its time, 2204-03-01 00:00:00, is far ahead" in caplog.text
-    miner.add({"a": 1}, "2024-03-02")
-    assert utilities(miner) == {"a": 2}
+    assert "its time, 2204-03-01 00:00:00, is ahead" in caplog.text
+    for day in (2, 3, 4):
+        miner.add({"a": 1}, f"2024-03-0{day}")
+        assert utilities(miner) == {"a": day}
     assert "Set aside basket 'odd': its time, 2204" in caplog.text
 
 

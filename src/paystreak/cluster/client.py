@@ -62,6 +62,7 @@ def connected(method: Method) -> Iterator[Cluster]:
             client, threads = opened.enter_context(local_cluster(method.thread_count)), 1
         if not isinstance(client, Client):
             client = opened.enter_context(_client_of(client))
+        _refuse_strangers(client)
         if not client.nthreads():
             progress.note("The cluster has no workers yet. Waiting for one.")
         try:
@@ -70,6 +71,22 @@ def connected(method: Method) -> Iterator[Cluster]:
             raise LimitError(
                 "one task killed several workers in turn, most likely for want of memory"
             ) from None
+
+
+def _refuse_strangers(client: Client) -> None:
+    """The scheduler unpacks our tasks, so it needs Paystreak as the workers do."""
+
+    def look() -> bool:  # It is sent by value, as an inner function, so it needs nothing of ours.
+        from importlib.util import find_spec
+
+        return find_spec("paystreak") is not None
+
+    found = {"the scheduler": client.run_on_scheduler(look)}
+    found |= {f"the worker at {address}": has for address, has in client.run(look).items()}
+    for name in (name for name, has in found.items() if not has):
+        raise InputError(
+            f"`cluster`: {name} does not have Paystreak. Install the same release there."
+        )
 
 
 @contextmanager

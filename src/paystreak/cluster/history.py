@@ -47,7 +47,8 @@ class History:
             return History(finished_input(orders, options, by_time=by_time))
         paths = [str(file.absolute()) for file in files]
         surveys = list(cluster.map(partial(_survey, reading=options.reading), paths))
-        if not _stand_alone([read.account for _, read in surveys], options.reading):
+        accounts = [read.account for _, read in surveys]
+        if not _stand_alone(accounts, options.reading) or _may_overlap([own for own, _ in surveys]):
             return History(finished_input(orders, options, by_time=by_time))
         index = _index(paths, surveys)
         tell_reading(index)
@@ -76,7 +77,27 @@ def _stand_alone(accounts: list[Any], reading: ReadOptions) -> bool:
     """Whether files can be read one by one, with nothing in one that bears on another's baskets."""
     readings = {(account.columns, *account.totals) for account in accounts if account.baskets}
     reaches = (account.returns or account.taken_off or account.left_out for account in accounts)
-    return len(readings) <= 1 and not any(reaches) and reading.where is None
+    return (
+        len(readings) <= 1
+        and not any(reaches)
+        and reading.where is None
+        and reading.repeats in (None, "auto")
+    )
+
+
+def _may_overlap(surveys: list[pl.DataFrame]) -> bool:
+    """Whether the pieces of many an order share an item, as far as a bit for each item can show."""
+    import polars as pl
+
+    pieces, bits = pl.concat(surveys, how="diagonal"), pl.col("bits")
+    orders = pieces.group_by(name for name in ("high", "low", "key") if name in pieces).agg(
+        shares=bits.bitwise_count_ones().sum() > bits.bitwise_or().bitwise_count_ones(),
+        pieces=pl.len(),
+        at_once=pl.col("time").n_unique() < pl.len() if "time" in pieces else pl.len() > 0,
+    )
+    shared = orders.filter(pl.col("pieces") > 1)
+    alike, again = int(shared["shares"].sum()), int((shared["shares"] & shared["at_once"]).sum())
+    return 10 * again > len(shared) or 0 < 9 * len(shared) <= 10 * alike
 
 
 def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, Baskets]:
@@ -90,7 +111,16 @@ def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, Baskets]:
     if ids is None:
         ids = pl.select(pl.concat_str(pl.lit(path), pl.int_range(len(baskets)))).to_series()
     # Two hashes are smaller than most ids, and too wide for any two ids to share.
-    columns = {"high": ids.hash(1), "low": ids.hash(2), "time": baskets.times, "key": baskets.keys}
+    columns: dict[str, Any] = {
+        "high": ids.hash(1),
+        "low": ids.hash(2),
+        "time": baskets.times,
+        "key": baskets.keys,
+    }
+    bits = 1 << (pl.Series(list(baskets.names), dtype=pl.String).hash().to_numpy() % 64).astype(
+        np.uint64
+    )
+    columns["bits"] = np.bitwise_or.reduceat(bits[baskets.items], baskets.starts[:-1])
     known = {name: column for name, column in columns.items() if column is not None}
     return pl.DataFrame(known), replace(
         NO_BASKETS, account=baskets.account, warnings=baskets.warnings

@@ -193,7 +193,7 @@ class _Stretch(NamedTuple):
         if self.start:  # What enters and leaves is measured against the last report.
             watcher.tracker.changes(*watcher.place())
             watcher.tracker.accept()
-            watcher.reported = self.start, watcher.until
+            watcher.reported = self.start, watcher.until, 0
         ending = (
             watcher.finish()
             if self.is_last

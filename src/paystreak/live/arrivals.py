@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -32,6 +32,8 @@ class Arrivals(NamedTuple):
     """The place and fault of each bad message that was set aside."""
     position: State
     """Where to go on after these."""
+    before: Callable[[int], tuple[State, str]]
+    """For the basket at an index: where to go on so that it is next, and its place in words."""
 
 
 @runtime_checkable
@@ -55,18 +57,17 @@ def refusal(fault: str) -> InputError:
 class MessageParser:
     """Turns batches of JSON messages into baskets, and says what is wrong with the others."""
 
-    fields: tuple[str, ...] = ("by", "customer")
-
     def __init__(self, reading: ReadOptions, *, need_time: bool) -> None:
-        reading.refuse_columns("a stream of baskets", self.fields)
+        self._has_lines = False
         self._reading, self._need_time, self.skipping = reading, need_time, reading.skip_invalid
 
     def parse(self, messages: list[bytes]) -> Parsed:
         """Unless bad messages may be skipped, it ends at the first: that is then its one fault."""
         batch = self._by_halves(messages)
-        if self.skipping or not batch.bad:
-            return batch
-        return self._by_halves(messages[: batch.bad[0][0]])._replace(bad=batch.bad[:1])
+        if batch.bad and not self.skipping:
+            batch = self._by_halves(messages[: batch.bad[0][0]])._replace(bad=batch.bad[:1])
+        self._has_lines |= batch.has_lines
+        return batch
 
     def _by_halves(self, messages: list[bytes]) -> Parsed:
         """A fault that spoils a whole batch, such as a limit, is narrowed down to its message."""
@@ -80,14 +81,16 @@ class MessageParser:
         left, right = self._by_halves(messages[:half]), self._by_halves(messages[half:])
         bad = left.bad + [(half + index, cause) for index, cause in right.bad]
         instants = np.append(left.instants, right.instants)
-        return Parsed(joined([left.baskets, right.baskets]), bad, instants)
+        return Parsed(
+            joined([left.baskets, right.baskets]), bad, instants, left.has_lines or right.has_lines
+        )
 
     def _whole(self, messages: list[bytes]) -> Parsed:
         return parse_messages(
             messages,
+            self._reading,
             need_time=self._need_time,
-            by=self._reading.by,
-            customer=self._reading.customer or "customer",
+            has_lines=self._has_lines,
             source="",
             place=lambda _: "",
         )
@@ -96,9 +99,8 @@ class MessageParser:
 class SpmfParser(MessageParser):
     """The same for the lines of SPMF's format."""
 
-    fields = ()
-
     def __init__(self, reading: ReadOptions, *, need_time: bool) -> None:
+        reading.refuse_columns("a stream in SPMF's format")
         super().__init__(reading, need_time=need_time)
         self._labels: dict[str, str] = {}
 

@@ -1,4 +1,4 @@
-"""A Kafka topic as a source. No value from the file of settings is ever shown.
+"""A Kafka topic as a source.
 
 Every partition is assigned to this one consumer, at the offsets of the checkpoint. It joins no
 group, so there are no rebalances, and no time limit on a search between two polls.
@@ -7,83 +7,24 @@ group, so there are no rebalances, and no time limit on a search between two pol
 from __future__ import annotations
 
 import logging
-import re
+import zlib
 from collections import defaultdict
 from collections.abc import Generator, Iterator
-from pathlib import Path
+from functools import partial
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from paystreak.live.arrivals import PATIENCE, Arrivals, MessageParser, refusal
+from paystreak.live.kafka_settings import KafkaSettings
 from paystreak.live.partitions import Partition, merge
 from paystreak.model import progress
 from paystreak.model.errors import InputError, OptionError
 from paystreak.model.schedule import LiveOptions
 from paystreak.model.times import NO_TIME
+from paystreak.orders.envelopes import tombstone
 from paystreak.stream.checkpoint import State
-
-_ADDRESS = re.compile(r"kafka://([^/@?#\s]+)/([\w.-]{1,249})", re.ASCII)
-_SETTING = re.compile(r"([a-z0-9._]+)\s*=\s*(.*)")
-_SECRET = re.compile(r"password|secret|passphrase|key|jaas|token|pem|\.config$|username")
-
-_DEFAULTS = {
-    "client.id": "paystreak",
-    # The client needs a group's name. It never joins that group or commits to it.
-    "group.id": "paystreak",
-    # The end of a partition shows only in a fetch that comes back empty, after this long.
-    "fetch.wait.max.ms": "50",
-    # With a full queue the client stops fetching for this long: a second by default.
-    "fetch.queue.backoff.ms": "10",
-}
-_FIXED = {
-    "enable.auto.commit": "false",  # The checkpoint holds the offsets.
-    "enable.partition.eof": "true",  # How an idle partition is told from a slow one.
-    "auto.offset.reset": "error",  # Messages lost to retention must not be passed over.
-    "allow.auto.create.topics": "false",
-}
-
-
-class KafkaSettings:
-    """Where a topic is, and the settings of the client that reads it."""
-
-    def __init__(self, address: str, file: Path | None) -> None:
-        match = _ADDRESS.fullmatch(address)
-        if match is None:  # It is not quoted: it may hold a password.
-            raise OptionError(
-                "a Kafka source is kafka://HOST:PORT/TOPIC; user and password go in `kafka_config`"
-            )
-        self.servers, self.topic = match.groups()
-        self._given = {} if file is None else _read(file)
-        for name in self._given.keys() & _FIXED.keys():
-            if self._given[name] != _FIXED[name]:
-                raise OptionError(f"{file}: Paystreak needs {name}={_FIXED[name]}; leave it out")
-
-    def for_client(self) -> dict[str, Any]:
-        return _DEFAULTS | self._given | _FIXED | {"bootstrap.servers": self.servers}
-
-    def redacted(self, text: str) -> str:
-        """A message of the client's, which may quote a setting."""
-        secrets = [value for name, value in self._given.items() if value and _SECRET.search(name)]
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "[hidden]")
-        return text
-
-
-def _read(file: Path) -> dict[str, str]:
-    try:
-        lines = file.read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{file}: {getattr(error, 'strerror', 'not UTF-8 text')}") from None
-    settings = {}
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if match := _SETTING.fullmatch(line):
-            settings[match[1]] = match[2]
-        elif line and not line.startswith(("#", "!")):
-            raise OptionError(f"{file}, line {number}: not a setting of the form name=value")
-    return settings
-
 
 try:
     from confluent_kafka import (
@@ -102,7 +43,16 @@ _LOOK_EVERY = 30
 _BATCH = 1 << 15
 _MOST_WAITING = 1 << 18
 """Baskets that wait for a slower partition, before the faster ones are paused."""
-_PASSING = (KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._TIMED_OUT)
+_PASSING = {
+    *(KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._TIMED_OUT),
+    *(KafkaError.REQUEST_TIMED_OUT, KafkaError.NETWORK_EXCEPTION, KafkaError.UNKNOWN),
+    *(KafkaError.THROTTLING_QUOTA_EXCEEDED, KafkaError.FETCH_SESSION_ID_NOT_FOUND),
+    *(KafkaError.INVALID_FETCH_SESSION_EPOCH, KafkaError.NOT_ENOUGH_REPLICAS),
+}
+"""The client tells of these and fetches again after a pause, and they can mend by themselves."""
+
+Sample = tuple[int, int, int]
+"""A message's partition, offset and checksum, which tell a topic from a namesake."""
 
 
 class Topic:
@@ -118,18 +68,22 @@ class Topic:
         self._ended: set[int] = set()
         self._troubles: dict[int, str] = {}
         self._fault: str | None = None
+        self._checked: list[Sample] = []
+        """The samples to look for at the next check."""
+        self._newest: dict[int, Sample] = {}
 
     def arrivals(self, position: State | None) -> Generator[Arrivals]:
         # The client's own log can quote settings, so it goes nowhere. Its errors come to us.
         log = logging.Logger("paystreak.kafka")
         log.addHandler(logging.NullHandler())
         hooks = {"logger": log, "error_cb": self._hear}
+        self._new_consumer = partial(Consumer, self._settings.for_client() | hooks)
         try:
-            self._consumer = Consumer(self._settings.for_client() | hooks)
+            self._consumer = self._new_consumer()
         except (KafkaException, ValueError, TypeError) as error:
             raise OptionError(f"`kafka_config`: {self._told(error)}") from None
         try:
-            yield from self._read(dict(position["offsets"]) if position else {})
+            yield from self._read(position or {})
         except KafkaException as error:
             raise self._failure(error) from None
         finally:
@@ -141,8 +95,14 @@ class Topic:
             for number, offset in self._offsets()
         )
 
-    def _read(self, offsets: dict[int, int]) -> Iterator[Arrivals]:
-        self._assign(self._listed(CONNECT_SECONDS), offsets)
+    def _read(self, position: State) -> Iterator[Arrivals]:
+        numbers = self._listed(CONNECT_SECONDS)
+        self._checked = [
+            (number, offset, checksum) for number, offset, checksum in position.get("samples", ())
+        ]
+        self._newest = {sample[0]: sample for sample in self._checked}
+        self._assign(numbers, dict(position.get("offsets", ())))
+        self._check_samples(CONNECT_SECONDS)
         looked, parts = monotonic(), self._partitions.values()
         while True:
             self._fetch()
@@ -150,9 +110,13 @@ class Topic:
             is_over = self._stop_at_end and len(self._ended) == len(parts) and not self._fault
             for part in parts if is_over else ():
                 part.idle = True
-            merged = merge(self._partitions, self._reach)
+            waiting = {number: part.offsets for number, part in self._partitions.items()}
+            baskets, owners = merge(self._partitions, self._reach)
             skipped = [fault for part in parts for fault in part.passed_faults()]
-            yield Arrivals(*merged, skipped, {"offsets": self._offsets()})
+            position = {"offsets": self._offsets(), "samples": self._samples()}
+            yield Arrivals(
+                baskets, owners, skipped, position, partial(self._before, position, waiting, owners)
+            )
             if self._fault is not None:
                 raise refusal(self._fault)
             if is_over:
@@ -161,6 +125,51 @@ class Topic:
             if monotonic() > looked + _LOOK_EVERY:
                 self._look_for_partitions()
                 looked = monotonic()
+
+    def _before(
+        self, position: State, waiting: dict[int, np.ndarray], owners: np.ndarray, index: int
+    ) -> tuple[State, str]:
+        """`Arrivals.before`, for baskets from these partitions, whose offsets were `waiting`."""
+        offsets = dict(position["offsets"])
+        for number in set(owners[index:].tolist()):
+            offsets[number] = waiting[number].item(np.count_nonzero(owners[:index] == number))
+        place = f"{self.name}, partition {owners[index]}, offset {offsets[owners.item(index)]}"
+        return position | {"offsets": list(offsets.items())}, place
+
+    def _samples(self) -> list[Sample]:
+        return sorted({*self._checked, *self._newest.values()})
+
+    def _check_samples(self, seconds: float) -> None:
+        """Fetch again some messages that were read. Other ones in their places mean a new topic."""
+        samples = set(self._checked)
+        while samples:
+            due = {sample[0]: sample for sample in samples}  # One of each partition at a time.
+            samples -= set(due.values())
+            self._refuse_other_messages(due, seconds)
+        self._checked = list(self._newest.values())
+
+    def _refuse_other_messages(self, samples: dict[Any, Sample], seconds: float) -> None:
+        consumer, until = self._new_consumer(), monotonic() + seconds
+        try:
+            consumer.assign([self._at(number, offset) for number, offset, _ in samples.values()])
+            while samples and monotonic() < until:
+                if (message := consumer.poll(PATIENCE)) is None:
+                    continue
+                # After an error, or at another offset, the sample has gone and shows nothing.
+                if (sample := samples.pop(message.partition(), None)) is not None:
+                    consumer.pause([self._at(sample[0])])
+                    if (
+                        not message.error()
+                        and message.offset() == sample[1]
+                        and _sample(message) != sample
+                    ):
+                        raise InputError(
+                            f"{self.name}, partition {sample[0]}: the message at offset"
+                            f" {sample[1]} is not the one that was read there, so the topic has"
+                            " been deleted and made again. Start again with a new checkpoint."
+                        )
+        finally:
+            consumer.close()
 
     def _listed(self, seconds: float) -> set[int]:
         topic = self._consumer.list_topics(self._topic, timeout=seconds).topics[self._topic]
@@ -181,6 +190,7 @@ class Topic:
         except KafkaException as error:  # Brokers come back, and there will be another look.
             self._hear(error.args[0])
             return
+        self._check_samples(1)
         if new:
             self._assign(new, {})
 
@@ -204,7 +214,8 @@ class Topic:
         for number, offset in ended.items():
             part = self._partitions[number]
             part.idle = offset >= part.fetched and (self._fault is None or number not in fetched)
-            if part.fetched < 0:  # It was empty. From here on, a gap in it can be noticed.
+            # The markers of transactions take offsets too, and an empty partition has none yet.
+            if part.idle or part.fetched < 0:
                 part.fetched = offset
         self._ended |= ended.keys()
         if fetched:
@@ -217,8 +228,9 @@ class Topic:
         if not messages:
             return
         offsets = np.array([message.offset() for message in messages], np.int64)
-        values = [message.value() or b"" for message in messages]
-        baskets, faults, times = self._parser.parse(values)
+        values = [message.value() or _stand_in(message) for message in messages]
+        baskets, faults, times, _ = self._parser.parse(values)
+        self._newest[number] = _sample(messages[-1])
         part.idle, part.fetched = False, int(offsets[-1]) + 1
         for index, cause in faults:
             fault = f"{self.name}, partition {number}, offset {offsets[index]}: {cause}"
@@ -228,7 +240,8 @@ class Topic:
                 self._fault, part.fetched = fault, int(offsets[index])
         good = np.delete(np.arange(len(messages)), [index for index, _ in faults])[: len(baskets)]
         times = times.copy()
-        if len(self._partitions) > 1 and len(untimed := np.flatnonzero(times == NO_TIME)):
+        untimed = np.flatnonzero((times == NO_TIME) & ~baskets.removals())
+        if len(self._partitions) > 1 and len(untimed):
             stamps = [messages[index].timestamp()[1] for index in good[untimed].tolist()]
             times[untimed] = np.array(stamps) * 1000
         part.add(baskets, offsets[good], times)
@@ -254,7 +267,7 @@ class Topic:
 
     def _hear(self, error: Any) -> None:
         """The client mends most errors by itself. Each kind is told once while it lasts."""
-        if error.fatal():
+        if error.fatal() or error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
             raise KafkaException(error)
         if error.code() not in self._troubles:
             self._troubles[error.code()] = self._settings.redacted(error.str())
@@ -266,6 +279,15 @@ class Topic:
         return self._settings.redacted(cause.str() if isinstance(cause, KafkaError) else str(cause))
 
     def _failure(self, error: Exception) -> InputError:
+        if (
+            isinstance(error.args[0], KafkaError)
+            and error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED
+        ):
+            return InputError(
+                f"{self.name}: the broker refuses the group {self._settings.group!r}, which the"
+                " client looks up though it never joins it. Allow it Describe on that group, or"
+                " name another as group.id in `kafka_config`."
+            )
         if not self._partitions:
             self._consumer.poll(0)  # The reason why no broker answered waits in the callbacks.
         cause = next(iter(self._troubles.values()), None)
@@ -279,3 +301,13 @@ class Topic:
             f" but the broker has only {low} to {high}. Messages were deleted unread,"
             " or this is another topic of the same name. Start again with a new checkpoint."
         )
+
+
+def _stand_in(message: Any) -> bytes:
+    """For a message with no value. If that is null and it has a key, it is a tombstone."""
+    return tombstone(message.key()) if message.value() is None and message.key() else b""
+
+
+def _sample(message: Any) -> Sample:
+    content = repr((message.key(), message.value(), message.timestamp()[1])).encode()
+    return message.partition(), message.offset(), zlib.crc32(content)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +15,23 @@ from paystreak.inputs import tell_reading
 from paystreak.keywords import Options
 from paystreak.live.status import Status
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets, starts_of, trimmed
-from paystreak.model.errors import InputError, counted
+from paystreak.model.baskets import NO_NUMBERS, Baskets, starts_of, trimmed
+from paystreak.model.errors import InputError, OptionError, counted
 from paystreak.model.money import PLACES
+from paystreak.model.repeats import CREDIT, REMOVED, VERSION, Order
 from paystreak.model.series import refuse_if_forked
-from paystreak.model.strays import stray_distance, strays_among
+from paystreak.model.strays import Distances, strays_among
+from paystreak.orders.assembly import with_orders
 from paystreak.orders.files import files_in, named_file, read_bytes
 from paystreak.orders.reading import read_orders
+from paystreak.orders.tables.names import simplified
 from paystreak.stream.checkpoint import State
-from paystreak.stream.watcher import Watchers
+from paystreak.stream.earlier import reconcile
+from paystreak.stream.watcher import Watcher
+from paystreak.stream.watchers import Watchers
+
+_LEAST_IDS = 20_000
+"""The ledger knows the orders of the last input, or the last so many if that is more."""
 
 
 class Input(NamedTuple):
@@ -47,35 +56,43 @@ class InputLedger:
             (self._period.bounds, sheets[0] if len(sheets) == 1 else sheets or None)
         ).encode()
         self._done: list[State] = state["done"] if state else []
+        self._ids: np.ndarray = state["ids"] if state else NO_NUMBERS
+        """Hashes of the orders in the latest inputs, oldest first."""
+        self._valued: State | None = state["valued"] if state else None
+        """What a line was worth in the first table that was read."""
         self.begun: State | None = state["begun"] if state else None
         """The inputs being taken in: how many `baskets` they have, and how many are `taken`."""
 
     def state(self) -> State:
-        return {"done": self._done, "begun": self.begun}
+        return {"done": self._done, "begun": self.begun, "ids": self._ids, "valued": self._valued}
 
     def unread(self, orders: Any, watchers: Watchers, status: Status) -> Iterator[Baskets]:
         """What is left of an interrupted input, and then what is new. Each goes key by key."""
         inputs = [given for given in self._inputs(orders) if not self._is_done(given)]
         if self.begun is not None:
-            yield self._resumed(inputs, self.begun)
+            yield self._resumed(inputs, self.begun, watchers)
             inputs = [given for given in inputs if not self._is_done(given, quietly=True)]
         if not inputs:
             return
         baskets = self._read(inputs)
         tell_reading(baskets)
-        left_out = self._repeats(inputs, baskets, watchers)
+        self._refuse_other_values(inputs[0].name, baskets)
+        baskets, left_out = self._as_new(inputs, baskets, watchers)
+        counted_now = np.ones(len(baskets), bool)
         if baskets.times is not None and watchers.schedule.needs_times:
             kept = np.flatnonzero(~left_out)
             before: dict[str, Any] = {"seen": watchers.seen, "latest": watchers.latest}
-            distance = stray_distance(watchers.schedule)
-            strays = kept[strays_among(baskets.times[kept], distance, self._period, **before)]
+            distances = Distances.of(watchers.schedule)
+            strays = kept[strays_among(baskets[kept], distances, self._period, **before)]
             status.set_aside(baskets[strays])
             left_out[strays] = True
+            counted_now[strays] = False
         self.begun = {
             "inputs": list(map(self._record, inputs)),
             "baskets": len(baskets),
             "left_out": np.flatnonzero(left_out),
             "taken": 0,
+            "ids": _hashes_of_input(baskets[np.flatnonzero(counted_now)]),
         }
         yield _rest(baskets, self.begun)
 
@@ -86,6 +103,9 @@ class InputLedger:
         begun["taken"] += count
         if begun["taken"] + len(begun["left_out"]) == begun["baskets"]:
             self._done, self.begun = self._done + begun["inputs"], None
+            new = begun.get("ids", NO_NUMBERS)
+            ids = np.append(self._ids[~np.isin(self._ids, new)], new)
+            self._ids = ids[-max(len(new), _LEAST_IDS) :]
 
     def refuse_if_begun(self) -> None:
         if self.begun is not None:
@@ -128,13 +148,13 @@ class InputLedger:
         sizes = ((given, self._known_size(given, records)) for given in inputs)
         return [given._replace(data=given.data[:size]) for given, size in sizes if size is not None]
 
-    def _resumed(self, inputs: list[Input], begun: State) -> Baskets:
+    def _resumed(self, inputs: list[Input], begun: State, watchers: Watchers) -> Baskets:
         found = [self._starts(inputs, [record]) for record in begun["inputs"]]
         baskets = self._read([matches[0] for matches in found]) if all(found) else None
         if baskets is None or len(baskets) != begun["baskets"]:
             self.refuse_if_begun()
         assert baskets is not None
-        return _rest(baskets, begun)
+        return _rest(self._reconciled(baskets, watchers), begun)
 
     def _read(self, inputs: list[Input]) -> Baskets:
         baskets = inputs[0].baskets
@@ -144,23 +164,74 @@ class InputLedger:
             )
         return self._period.select(self._localised(baskets))
 
-    def _repeats(self, inputs: list[Input], baskets: Baskets, watchers: Watchers) -> np.ndarray:
-        """A mask of the baskets in new inputs that were counted all the same."""
+    def _refuse_other_values(self, name: str, baskets: Baskets) -> None:
+        """Sales must not be added to profits, nor one currency to another."""
+        account = baskets.account
+        if account is None or account.valued is None or not len(baskets):
+            return
+        new = account.valued | {"measure": account.measure, "currency": account.currency}
+        old = self._valued = self._valued or new
+        for part in ("value", "measure", "category", "currency"):
+            is_known = part == "category" or (old[part] and new[part])
+            if is_known and simplified(old[part] or "") != simplified(new[part] or ""):
+                was, now = (repr(own[part]) if own[part] else "none" for own in (old, new))
+                raise OptionError(
+                    f"the checkpoint's {part} is {was}, and that of {name} is {now}: the two"
+                    " cannot be added. Read it as before, by `value` or the like, or start a new"
+                    " checkpoint."
+                )
+
+    def _reconciled(self, baskets: Baskets, watchers: Watchers) -> Baskets:
+        """Let the input's cancellations and returns reach the windows. It may be done twice."""
+        orders: dict[int, Order] = {}
+        rows = baskets.rows_by_key()
+        for watcher in watchers:
+            own, key = rows.get(watcher.key, NO_NUMBERS), watcher.key
+            was_counted = partial(self._has_counted_credit, key)
+            changed = reconcile(baskets[own], watcher, key, was_counted)
+            orders |= {own.item(index): order for index, order in changed.items()}
+        for key in (key for key in rows if key not in watchers):
+            changed = reconcile(baskets[rows[key]], None, key)
+            orders |= {rows[key].item(index): order for index, order in changed.items()}
+        return with_orders(baskets, orders)
+
+    def _has_counted_credit(self, key: str | None, id: str) -> bool:
+        return bool(_hashes([(key, id, CREDIT)])[0] in self._ids)
+
+    def _as_new(
+        self, inputs: list[Input], baskets: Baskets, watchers: Watchers
+    ) -> tuple[Baskets, np.ndarray]:
+        """New inputs as they now count, with a mask of the baskets that add nothing."""
         repeats = np.zeros(len(baskets), bool)
         if grown := self._starts(inputs, self._done):
             with suppress(InputError):  # What was there before may have been a mere header.
-                repeats = repeats_of_file(baskets, self._read(grown))
+                earlier = self._read(grown)
+                repeats = repeats_of_file(baskets, earlier)
+                baskets = _as_versions(baskets, earlier, ~repeats)
+        baskets = self._reconciled(baskets, watchers)
         for key, rows in baskets.rows_by_key().items():
-            if key in watchers:
-                stream = watchers[key]
-                window = stream.log.window(*stream.place())
-                # Before a window by duration, baskets are told apart as too late.
-                has_moved = window.first > 0 and not stream.cutter.is_timed
-                own = replace(baskets[rows], keys=None)
-                repeats[rows] |= repeats_of_window(own, window.baskets, has_moved=has_moved)
+            if key in watchers and baskets.ids is not None:
+                repeats[rows] |= self._counted_before(baskets[rows], watchers[key])
         if count := int(repeats.sum()):
             progress.note(f"Passing over {counted(count, 'basket')} that an earlier run counted.")
-        return repeats
+        return baskets, repeats
+
+    def _counted_before(self, baskets: Baskets, stream: Watcher) -> np.ndarray:
+        """A mask of one key's baskets that its window holds just as they are, or has let go."""
+        assert baskets.ids is not None
+        first = stream.place()[0]
+        window, is_told_by_id = stream.log.baskets(first), stream.repeats in ("auto", "replace")
+        if window.ids is None or not (is_told_by_id or baskets.times is not None):
+            return np.zeros(len(baskets), bool)
+        ids = baskets.ids.to_list()
+        is_held = np.array([id is not None and stream.holds(id) for id in ids], bool)
+        is_same = np.isin(_fingerprints(replace(baskets, keys=None)), _fingerprints(window))
+        is_known = np.isin(_hashes_of_orders(baskets), self._ids)
+        has_left = is_known & ~is_held
+        if first > 0 and not stream.cutter.is_timed and len(self._ids) < stream.log.end:
+            # Orders that even the ledger has forgotten come before all that it knows.
+            has_left |= _before_the_first(baskets, window, is_known | is_same)
+        return (is_same | has_left) & baskets.ids.is_not_null().to_numpy()
 
 
 def _rest(baskets: Baskets, begun: State) -> Baskets:
@@ -183,20 +254,56 @@ def repeats_of_file(baskets: Baskets, earlier: Baskets) -> np.ndarray:
     )
 
 
-def repeats_of_window(baskets: Baskets, window: Baskets, *, has_moved: bool) -> np.ndarray:
-    """A mask of the baskets with the id, time and lines of one in the window.
+def _before_the_first(baskets: Baskets, window: Baskets, is_known: np.ndarray) -> np.ndarray:
+    """If an input overlaps what is known, a mask of its baskets from before that and the window."""
+    if baskets.times is not None and window.times is not None and len(window):
+        return (baskets.times < window.times.min()) & is_known.any()
+    return np.arange(len(baskets)) < is_known.argmax()
 
-    If the window `has_moved` and the input holds its first basket, those before it were counted.
-    """
-    if any(part is None for part in (baskets.ids, baskets.times, window.ids, window.times)):
-        return np.zeros(len(baskets), bool)
-    assert baskets.ids is not None
-    prints, known = _fingerprints(baskets), _fingerprints(window)
-    has_id = baskets.ids.is_not_null().to_numpy()
-    repeats = np.isin(prints, known) & has_id
-    if has_moved and len(window):
-        repeats[: np.argmax((prints == known[0]) & has_id)] = True
-    return repeats
+
+def _as_versions(baskets: Baskets, earlier: Baskets, is_changed: np.ndarray) -> Baskets:
+    """An order that has changed as its file grew is a new version, whatever `repeats` says."""
+    if baskets.ids is None or earlier.ids is None:
+        return baskets
+    was_there = np.isin(_hashes_of_orders(baskets), _hashes_of_orders(earlier))
+    orders = {
+        index: baskets.order(index) for index in np.flatnonzero(is_changed & was_there).tolist()
+    }
+    return with_orders(
+        baskets, {at: own._replace(kind=own.kind or VERSION) for at, own in orders.items()}
+    )
+
+
+def _hashes(orders: Iterable[tuple[Any, ...]]) -> np.ndarray:
+    """64 bits for each, which are the same in any process and with any release of Polars."""
+    digests = (hashlib.blake2b(repr(order).encode(), digest_size=8).digest() for order in orders)
+    return np.frombuffer(b"".join(digests), "<i8").astype(np.int64)
+
+
+def _hashes_of_orders(baskets: Baskets) -> np.ndarray:
+    columns = baskets.keys, baskets.ids, baskets.times
+    cells = (
+        [None] * len(baskets)
+        if own is None
+        else own.tolist()
+        if isinstance(own, np.ndarray)
+        else own.to_list()
+        for own in columns
+    )
+    return _hashes(zip(*cells, strict=True))
+
+
+def _hashes_of_input(baskets: Baskets) -> np.ndarray:
+    """Those of an input's orders and, apart from their times, of its credit notes."""
+    if baskets.ids is None:
+        return NO_NUMBERS
+    credits = [] if baskets.undone is None else baskets.undone.orders.rows(named=True)
+    if baskets.kinds is not None:
+        own = baskets[baskets.kinds.is_in([CREDIT, REMOVED]).arg_true().to_numpy()]
+        keys = [None] * len(own) if own.keys is None else own.keys
+        credits += [{"id": own.name(at), "key": key} for at, key in enumerate(keys)]
+    named = sorted(((credit.get("key"), credit["id"], CREDIT) for credit in credits), key=repr)
+    return np.append(_hashes(named), _hashes_of_orders(baskets))
 
 
 def digest_of(baskets: Baskets) -> bytes:

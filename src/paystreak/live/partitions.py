@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from paystreak.model.baskets import NO_BASKETS, NO_NUMBERS, Baskets, joined
+from paystreak.model.times import NO_TIME
 
 _AT_ONCE = np.iinfo(np.int64).min
 
@@ -49,8 +50,11 @@ class Partition:
 
     def merge_times(self, reach: int) -> np.ndarray:
         """Ascending times to merge by. One far ahead of its successor holds nothing up."""
-        turns = self.times.copy()
-        turns[:-1][-np.diff(turns) > reach] = _AT_ONCE
+        # A removal has no time, and goes with the basket before it.
+        turns = self.times[
+            np.maximum.accumulate(np.arange(len(self.times)) * (self.times != NO_TIME))
+        ]
+        turns[:-1][turns[:-1] > turns[1:] + reach] = _AT_ONCE
         if not self.idle:  # The last has no successor yet. The merge stops at it.
             turns[-1:] = _AT_ONCE
         return np.maximum.accumulate(turns)

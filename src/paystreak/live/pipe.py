@@ -8,6 +8,8 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from copy import copy
+from functools import partial
 from itertools import chain, islice
 from queue import Empty, Queue
 from tempfile import SpooledTemporaryFile
@@ -27,7 +29,7 @@ from paystreak.stream.checkpoint import State
 NAME = "standard input"
 
 _READ, _BATCH = 1 << 16, 1 << 22
-_MESSAGE = re.compile(rb'\s*\{.*"items"\s*:')
+_MESSAGE = re.compile(rb'\s*\{.*"(?:items"\s*:(?!\s*\[\s*\{)|(?:payload|after|__deleted)"\s*:)')
 _SPMF = re.compile(rb"[\d \t]*:[^:]*:[^,;]*$")
 _DATA = re.compile(rb"^(?![#%@])[^\n]*?\S[^\n]*(?=\n)", re.M)
 _LOOK = 10
@@ -37,14 +39,20 @@ _LULL = 0.003
 
 
 def open_standard_input(reading: ReadOptions, *, need_time: bool) -> Pipe | BinaryIO:
-    """Input with a basket a line is followed. A table is read whole, as a file would be."""
+    """Input with a basket a line is followed. A table is read whole, as a file would be.
+
+    Order lines in JSON are a table, unless `repeats` says that they are to be added as they come.
+    """
     chunks, head = chunks_of_input(), b""
     if reading.encoding is None and reading.input_format in (None, "jsonl", "spmf"):
         for chunk in chunks:
             head += chunk
             text = head.removeprefix(BOM_UTF8)
             lines = [line[0] for line in islice(_DATA.finditer(text), _LOOK)]
-            if reading.input_format != "spmf" and any(map(_MESSAGE.match, lines)):
+            are_lines = reading.repeats == "add" and any(
+                line.lstrip().startswith(b"{") for line in lines
+            )
+            if reading.input_format != "spmf" and (are_lines or any(map(_MESSAGE.match, lines))):
                 return Pipe(chain([text], chunks), MessageParser(reading, need_time=need_time))
             if reading.input_format == "spmf" or (lines and _SPMF.match(lines[0])):
                 return Pipe(chain([text], chunks), SpmfParser(reading, need_time=need_time))
@@ -98,10 +106,10 @@ class _Fingerprint:
             self.checksum = zlib.crc32(b"\n".join([*part, b""]), self.checksum)
             self.lines, done = self.lines + len(part), done + len(part)
             if self.lines == mark:
-                self.marks.append(self.checksum)
+                self.marks = [*self.marks, self.checksum]
 
     def state(self) -> State:
-        return {"lines": self.lines, "crc32": self.checksum, "marks": self.marks.copy()}
+        return {"lines": self.lines, "crc32": self.checksum, "marks": self.marks}
 
 
 class Pipe:
@@ -121,15 +129,18 @@ class Pipe:
         for lines in self._unread(position) if position["lines"] else self._batches:
             numbers = [number for number, line in enumerate(lines) if line and not line.isspace()]
             filled = lines if len(numbers) == len(lines) else [lines[n] for n in numbers]
-            baskets, bad, instants = self._parser.parse(filled)
+            baskets, bad, instants, _ = self._parser.parse(filled)
             first = self._taken.lines + 1
             faults = [f"{NAME}, line {first + numbers[at]:,}: {cause}" for at, cause in bad]
             stops = bool(faults) and not self._parser.skipping
             taken = lines[: numbers[bad[0][0]]] if stops else lines
+            before = partial(_before, copy(self._taken), position, lines, numbers, bad)
             if taken:
                 self._taken.add(taken)
                 position = self._taken.state()
-            yield Arrivals(baskets, np.zeros_like(instants), [] if stops else faults, position)
+            yield Arrivals(
+                baskets, np.zeros_like(instants), [] if stops else faults, position, before
+            )
             if stops:
                 raise refusal(faults[0])
 
@@ -152,6 +163,20 @@ class Pipe:
                 waiting.seek(0)
                 yield from _lines_of(iter(lambda: waiting.read(_BATCH), b""))
         yield from chain([rest], self._batches)
+
+
+def _before(
+    taken: _Fingerprint,
+    position: State,
+    lines: list[bytes],
+    numbers: list[int],
+    bad: list[tuple[int, str]],
+    index: int,
+) -> tuple[State, str]:
+    """`Arrivals.before`, for some lines that came after those `taken`."""
+    count, taken = np.delete(numbers, [at for at, _ in bad])[index], copy(taken)
+    taken.add(lines[:count])
+    return taken.state() if count else position, f"{NAME}, line {taken.lines + 1:,}"
 
 
 def _lines_of(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:

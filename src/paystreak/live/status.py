@@ -7,13 +7,14 @@ from time import monotonic
 
 from paystreak.model import progress
 from paystreak.model.baskets import Baskets
-from paystreak.model.errors import counted
-from paystreak.model.strays import set_aside_note
-from paystreak.model.times import SECOND, parse_duration
+from paystreak.model.errors import InputError, counted
+from paystreak.model.strays import holding_note, set_aside_note
+from paystreak.model.times import SECOND, parse_duration, to_datetime
 from paystreak.stream.checkpoint import State
-from paystreak.stream.watcher import Watchers
+from paystreak.stream.watchers import Watchers
 from paystreak.stream.watermark import Watermark
 
+_SORTS = "corrected", "duplicates", "removed", "returned"
 _MOST_NOTES, _NOTES_EVERY = 10, 60
 """So many bad messages are named, and the totals told once, in so many seconds."""
 
@@ -30,6 +31,8 @@ class Status:
         self.strays: int = state["strays"] if state else 0
         self._arrived, self._since = 0, monotonic()
         self._told, self._told_at, self._notes = self._losses(), -inf, 0
+        self._at_start = self._losses(), watchers.seen, watchers.repeated
+        self._last_held = ""
 
     def state(self) -> State:
         return {"skipped": self.skipped, "strays": self.strays}
@@ -43,6 +46,25 @@ class Status:
         self.strays += len(baskets)
         for index in range(min(len(baskets), _MOST_NOTES)):
             self._name(set_aside_note(baskets, index))
+
+    def hold(self, baskets: Baskets) -> None:
+        """Name the last of the baskets that were found to be ahead of the real sales."""
+        if len(baskets) and (note := holding_note(baskets, len(baskets) - 1)) != self._last_held:
+            self._last_held = note
+            self._name(note)
+
+    def refuse_if_none_counted(self) -> None:
+        """At the end of a run. Bad messages alone fail it only if no run has counted anything."""
+        (too_late, skipped, strays), seen, repeated = self._at_start
+        lost = self._watchers.too_late - too_late + self.strays - strays
+        lost += self.skipped - skipped if seen == 0 else 0
+        if lost and self._watchers.seen == seen and self._watchers.repeated == repeated:
+            latest = self._watchers.latest
+            where = "" if latest is None else f" The window has reached {to_datetime(latest)}."
+            raise InputError(
+                f"none of this run's {counted(lost, 'basket')} could be counted: they were too"
+                f" late, invalid, or far from the other sales.{where}"
+            )
 
     def update(self, arrived: int, lag: int | None, *, last: bool = False) -> None:
         """Call it after each batch, and once more at the end."""
@@ -60,6 +82,9 @@ class Status:
                 f"{counted(strays, 'basket')} with a stray time": strays,
             }
             progress.warn(f"Not counted so far: {', '.join(filter(losses.get, losses))}.")
+        if last and (repeats := self._watchers.repeated - self._at_start[2]):
+            counts = ", ".join(f"{repeats[sort]:,} {sort}" for sort in _SORTS if repeats[sort])
+            progress.note(f"Changes to earlier orders: {counts}.")
 
     def _name(self, note: str) -> None:
         self._notes += 1
@@ -79,4 +104,6 @@ class Status:
             "too_late": self._watchers.too_late,
             "skipped": self.skipped + self.strays,
         }
+        repeats = self._watchers.repeated
+        figures |= {sort: repeats[sort] for sort in _SORTS}
         return "Status: " + " ".join(f"{name}={figure}" for name, figure in figures.items())

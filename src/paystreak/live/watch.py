@@ -21,32 +21,25 @@ from paystreak.compiled.threads import for_each_key
 from paystreak.inputs import announce, finished_input, live_source, warn_of_empty_answer
 from paystreak.keywords import Options
 from paystreak.live.arrivals import Arrivals, MessageParser, Source
+from paystreak.live.intake import Intake
 from paystreak.live.ledger import InputLedger
 from paystreak.live.outlet import GrowingOutput
 from paystreak.live.pipe import open_standard_input
-from paystreak.live.status import Status
 from paystreak.model import progress
 from paystreak.model.baskets import Baskets
 from paystreak.model.checks import keywords_of
-from paystreak.model.clock import Clock
 from paystreak.model.errors import OptionError, PaystreakError, option, spelt
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Period, Schedule
-from paystreak.model.series import text_column
 from paystreak.model.times import SECOND, parse_duration
 from paystreak.results import ReportBatch
 from paystreak.stream.checkpoint import (
     State,
-    clock_in,
     locked,
     read_checkpoint,
-    restore_held,
-    snapshot_in,
-    state_of,
     write_checkpoint,
 )
-from paystreak.stream.watcher import Watcher, Watchers, with_step
-from paystreak.stream.watermark import Released, Watermark
+from paystreak.stream.watcher import Watcher, with_step
 
 _SAVE_EVERY = 5
 _WORK_PER_SAVE = 25
@@ -67,7 +60,7 @@ class Watch:
         self._lateness = parse_duration(self._live.lateness or "0s")
         self._opened = ExitStack()
         self._output: GrowingOutput | None = None
-        self._unsaved = self._running = self._stopping = self._met_anonymous = False
+        self._unsaved = self._running = self._stopping = False
         self._save_at = inf
         self._largest: int | None = None
 
@@ -123,7 +116,7 @@ class Watch:
         if not path.exists():
             self._opened.callback(lambda: None if self._running else path.unlink(missing_ok=True))
         stream = self._opened.enter_context(path.open("a+b"))
-        self._output = GrowingOutput(path, stream, style, self._outputs)
+        self._output = GrowingOutput(path, stream, style, self._outputs, self._live.checkpoint)
         return stream, self._output.kept > 0
 
     def interrupt(self) -> None:
@@ -134,17 +127,12 @@ class Watch:
 
     def _start(self, state: State) -> None:
         """Set up from a checkpoint's state, which is empty for a first run."""
-        options, own = self.options, state.get("watch", {})  # A Miner saves no `watch`.
+        own = state.get("watch", {})  # A Miner saves no `watch`.
         if own and self._live.lateness is None:
             self._lateness = own["lateness"]
-        starts = {stream["key"]: snapshot_in(stream) for stream in state.get("streams", ())}
-        self._watchers = Watchers(options.query, options.method, options.schedule, starts)
-        self._clock = clock_in(state) if state else Clock()
-        self._watermark = Watermark(options.schedule, self._lateness)
-        restore_held(self._watermark, state)
-        self._watermark.catch_up(self._watchers.latest)
-        self._status = Status(self._watchers, self._watermark, self._live.status, own.get("status"))
-        self._ledger = InputLedger(options, own.get("files"), self._localised)
+        self._intake = Intake(self.options, state, self._lateness)
+        self._watchers, self._status = self._intake.watchers, self._intake.status
+        self._ledger = InputLedger(self.options, own.get("files"), self._localised)
         self._positions: dict[str, State] = dict(own.get("sources", ()))
         self._outputs: list[State] = own.get("outputs", [])
 
@@ -152,7 +140,7 @@ class Watch:
     def _source(self) -> Any:
         """A `Source`, or else finished input."""
         reading = self.options.reading
-        need_time = self._goes_by_time or self.options.period != Period()
+        need_time = self._intake.goes_by_time or self.options.period != Period()
         if self._address is None:
             return self._orders
         if self._address == "-":
@@ -162,15 +150,10 @@ class Watch:
         from paystreak.live.kafka import Topic
 
         parser = MessageParser(reading, need_time=need_time)
-        return Topic(self._address, parser, self._live, self._watermark.reach)
-
-    @property
-    def _goes_by_time(self) -> bool:
-        return self._lateness > 0 or self.options.schedule.needs_times
+        return Topic(self._address, parser, self._live, self._intake.watermark.distances.reach)
 
     def _localised(self, baskets: Baskets) -> Baskets:
-        self._clock, local = self._clock.localised(self._noting(baskets))
-        return local
+        return self._intake.localised(self._noting(baskets))
 
     def _noting(self, baskets: Baskets) -> Baskets:
         self._largest = int(np.diff(baskets.starts).max(initial=self._largest or 0))
@@ -194,52 +177,39 @@ class Watch:
                 if arrivals is None:
                     break
                 self._begin()
-                yield from self._take(arrivals)
-                self._unsaved |= arrivals.position != self._positions.get(source.name)
-                self._positions[source.name] = arrivals.position
+                yield from self._take(source.name, arrivals)
                 self._after_batch(len(arrivals.baskets), source.lag(), stop=is_last)
         self._after_batch(0, 0, stop=self._stopping)
         self._begin()
-        yield from self._flush()
-        yield from self._watchers.finish()
         self._unsaved = True
+        try:
+            yield from self._intake.finish(keeping=self._live.checkpoint is not None)
+        except PaystreakError:
+            self._end(0)
+            raise
         self._end(0)
+        self._status.refuse_if_none_counted()
 
-    def _take(self, arrivals: Arrivals) -> Iterator[ReportBatch]:
-        self._status.skip(arrivals.skipped)
-        baskets, partitions = self._localised(arrivals.baskets), arrivals.partitions
-        if self.options.query.min_customers and baskets.customers is None and len(baskets):
-            baskets = self._anonymous(baskets)
-        if baskets.times is not None and self.options.period != Period():
-            kept = np.flatnonzero(self.options.period.holds(baskets.times))
-            baskets, partitions = baskets[kept], partitions[kept]
-        if self._goes_by_time:
-            yield from self._release(self._watermark.push(baskets, partitions))
-        elif len(baskets):
-            yield from self._flush()
-            yield from self._watchers.feed(baskets)
-
-    def _anonymous(self, baskets: Baskets) -> Baskets:
-        """A customer is optional, so a batch in which no message names one is no fault."""
-        if not self._met_anonymous:
-            self._met_anonymous = True
-            field = self.options.reading.customer or "customer"
-            progress.warn(f"Baskets with no {field!r} field add nothing to `min_customers`.")
-        return replace(baskets, customers=text_column([None] * len(baskets)))
-
-    def _flush(self) -> Iterator[ReportBatch]:
-        return self._release(self._watermark.flush(self._watchers.seen, self.options.period))
-
-    def _release(self, released: Released) -> Iterator[ReportBatch]:
-        self._status.set_aside(released.strays)
-        yield from self._watchers.take(released)
+    def _take(self, name: str, arrivals: Arrivals) -> Iterator[ReportBatch]:
+        """If a message stops the run, the state is saved as it was just before that message."""
+        self._noting(arrivals.baskets)
+        try:
+            yield from self._intake.take(arrivals)
+        except PaystreakError as error:
+            self._positions[name], place = arrivals.before(self._intake.taken)
+            self._unsaved = True
+            self._end(None)
+            error.args = (f"{place}: {error}",)
+            raise
+        self._unsaved |= arrivals.position != self._positions.get(name)
+        self._positions[name] = arrivals.position
 
     def _go_through(self, orders: Any) -> Iterator[ReportBatch]:
         """Finished input, in batches short enough that a signal need not wait long."""
         size = 256
         for baskets in self._ledger.unread(orders, self._watchers, self._status):
             self._begin()
-            yield from self._flush()
+            yield from self._intake.flush()
             done = 0
             while self._ledger.begun is not None:
                 started, batch = monotonic(), baskets[done : done + size]
@@ -249,7 +219,11 @@ class Watch:
                 self._unsaved = True
                 size = max(1, int(len(batch) * min(2, _BATCH_SECONDS / _since(started))))
                 self._after_batch(len(batch), len(baskets) - done, stop=self._stopping)
+        self._status.refuse_if_none_counted()
         self._begin()
+        for reports in self._watchers.finish_amended():  # A key may have had only a cancellation.
+            self._unsaved = True
+            yield reports
         self._end(0)
 
     def _begin(self) -> None:
@@ -276,8 +250,7 @@ class Watch:
         if self._live.checkpoint is None:
             return
         started, options = monotonic(), self.options
-        streams = {watcher.key: watcher.snapshot() for watcher in self._watchers}
-        state = state_of(options.query, options.schedule, streams, self._clock, self._watermark)
+        state = self._intake.state()
         own = {
             "lateness": self._lateness,
             "status": self._status.state(),

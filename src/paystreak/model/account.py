@@ -20,12 +20,16 @@ class Account:
     currency: str | None = None
     export: str | None = None
     """The platform's report that the input was recognised as."""
+    valued: dict[str, str | None] | None = None
+    """For a table, the columns of its `value` and its `category`, where it has them."""
     columns: str = ""
     """The columns that were used, as options."""
     left_out: Mapping[str, tuple[int, Decimal]] = field(default_factory=dict)
     """By cause, the number of lines and what they would have been worth."""
     taken_off: Mapping[str, Decimal] = field(default_factory=dict)
     """By cause, such as discounts."""
+    repeats: int = 0
+    """The messages that repeated an order's id, and so were no baskets of their own."""
     returns: int = 0
     """The lines of credit notes."""
     matched: int = 0
@@ -57,6 +61,10 @@ class Account:
         if self.taken_off:
             off = (f"{_amount(amount)} of {cause}" for cause, amount in self.taken_off.items())
             sentences.append(f"Took off {' and '.join(off)}")
+        if self.repeats:
+            sentences.append(
+                f"Applied {counted(self.repeats, 'message')} to an order that came before"
+            )
         if self.returns:
             sentences.append(
                 f"Set {self.matched:,} of {counted(self.returns, 'return')} against a sale"

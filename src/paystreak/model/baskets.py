@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import chain
 from math import gcd
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from paystreak.model.account import Account
 from paystreak.model.errors import LimitError, quoted
 from paystreak.model.ids import id_of
 from paystreak.model.money import MAX_UNITS, PLACES, Number, from_units, to_millionths
+from paystreak.model.repeats import LINE, REMOVED, Order
 from paystreak.model.series import refuse_if_forked, text_column
-from paystreak.model.times import NO_OFFSET, to_datetime
+from paystreak.model.times import NO_OFFSET, NO_TIME, to_datetime
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,10 +29,19 @@ MAX_BASKET = 20_000
 """The most distinct items that one basket may hold."""
 
 NO_CUSTOMER = -1
-TEXT_COLUMNS = "ids", "customers", "keys"
+TEXT_COLUMNS = "ids", "customers", "keys", "kinds"
 
 Basket = Mapping[Any, Number] | Iterable[tuple[Any, Number]] | Iterable[str | int]
 """One basket as Python gives it: {item: value}, (item, value) lines, or items worth 1 each."""
+
+
+class Undone(NamedTuple):
+    """Orders and lines that an input holds but that are in none of its baskets as they stood."""
+
+    orders: pl.DataFrame
+    """The `id`, and any `key`, of each order that was cancelled or left empty."""
+    moves: pl.DataFrame | None
+    """Per matched return: any `key`, its `credit` note and `sale`, `item` and `millionths`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +75,14 @@ class Baskets:
     """Text per basket, null where the customer is unknown."""
     keys: pl.Series | None = None
     """Text per basket: the store, country or other group that is mined on its own."""
+    kinds: pl.Series | None = None
+    """Text per basket, for one that is more than a plain order. `repeats.py` has the kinds."""
+    file_order: np.ndarray | None = None
+    """int64 per basket: its place in the input, if that was not in order of time."""
     returned: np.ndarray | None = None
     """bool per line: whether it is below 0 because goods came back, not for a sale at a loss."""
+    undone: Undone | None = None
+    """What the whole input took back, which may bear on the orders of an earlier one."""
     account: Account | None = None
     """What the reader made of the whole input that these baskets came from."""
     warnings: tuple[str, ...] = ()
@@ -91,6 +107,25 @@ class Baskets:
         lines = slice(self.starts[index], self.starts[index + 1])
         pairs = zip(self.items[lines].tolist(), self.values[lines].tolist(), strict=True)
         return {self.names[item]: from_units(value, self.scale) for item, value in pairs}
+
+    def order(self, index: int) -> Order:
+        """One basket, as the rule for repeats takes it."""
+        lines, unit = slice(*self.starts[index : index + 2].tolist()), 10 ** (PLACES - self.scale)
+        pairs = zip(self.items[lines].tolist(), self.values[lines].tolist(), strict=True)
+        time = None if self.times is None else self.times.item(index)
+        return Order(
+            {self.names[item]: value * unit for item, value in pairs},
+            None if time == NO_TIME else time,
+            None if self.customers is None else self.customers.item(index),
+            None if self.kinds is None else self.kinds.item(index),
+        )
+
+    def removals(self) -> np.ndarray:
+        """A mask of the baskets that only take away an order or a line."""
+        if self.kinds is None:
+            return np.zeros(len(self), bool)
+        is_marked = self.kinds.str.contains(f"^({REMOVED}|{LINE})").fill_null(False).to_numpy()
+        return is_marked & (np.diff(self.starts) == 0)
 
     def name(self, index: int, before: int = 0) -> str:
         """What to call a basket in a message: its id, or else its number after `before` others."""
@@ -117,7 +152,7 @@ class Baskets:
             lines = np.repeat(self.starts[which] - starts[:-1], sizes) + np.arange(starts[-1])
         columns = {
             name: column[which]
-            for name in ("times", "instants", "offsets", *TEXT_COLUMNS)
+            for name in ("times", "instants", "offsets", "file_order", *TEXT_COLUMNS)
             if (column := getattr(self, name)) is not None
         }
         if self.returned is not None:

@@ -112,7 +112,7 @@ def in_time_order(baskets: Baskets) -> Baskets:
     order = np.arange(len(baskets))
     if (np.diff(instants) < 0).any():
         order = np.argsort(instants, kind="stable")
-        baskets = baskets[order]
+        baskets = replace(baskets[order], file_order=order)
     clock, baskets = Clock().localised(baskets)
     if not clock.eras or (offsets := baskets.offsets) is None or baskets.times is None:
         return baskets

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from weakref import WeakSet
 
 _log = logging.getLogger("paystreak")
@@ -37,10 +39,24 @@ def searching(done: float) -> None:
     listener.searching(done)
 
 
+@contextmanager
+def muted() -> Iterator[None]:
+    """For work that is done over again, of which all has been said."""
+    _muted.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _muted.discard(threading.get_ident())
+
+
+_muted: set[int] = set()
+
+
 def note(*messages: str) -> None:
     for message in messages:
         listener.note(message, logging.INFO)
 
 
 def warn(message: str) -> None:
-    listener.note(message, logging.WARNING)
+    if threading.get_ident() not in _muted:
+        listener.note(message, logging.WARNING)

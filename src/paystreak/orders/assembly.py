@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ import numpy as np
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.machine import scramble
 from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.model.baskets import MAX_BASKET, Baskets, starts_of
+from paystreak.model.baskets import MAX_BASKET, Baskets, joined, starts_of
 from paystreak.model.errors import InputError, LimitError, counted, quoted
-from paystreak.model.ids import id_of
+from paystreak.model.ids import NO_KEY, id_of
+from paystreak.model.repeats import REMOVED, Order, Repeats, amended, is_whole, only_key
+from paystreak.model.series import text_column
 from paystreak.orders.exact import Exact, from_millionths, limit_of
 
 
@@ -199,3 +201,48 @@ def from_item_lists(lists: Sequence[Sequence[str | None]], source: str) -> Baske
     sizes = np.diff(starts_of(items >= 0)[starts_of(np.array(list(map(len, lists)), int))])
     ones = Exact(np.ones(sizes.sum(), np.int64), 0)
     return assemble(starts_of(sizes[sizes > 0]), items[items >= 0], ones, names[1:], source)
+
+
+def with_orders(baskets: Baskets, orders: Mapping[int, Order]) -> Baskets:
+    """The baskets with other versions of those at some indexes. Times and ids stay."""
+    if not orders:
+        return baskets
+    new = from_lines([order.lines for order in orders.values()], "the orders")
+    texts = {
+        name: text_column([getattr(order, name[:-1]) for order in orders.values()])
+        for name in ("customers", "kinds")
+    }
+    rows = np.arange(len(baskets))
+    rows[list(orders)] = len(baskets) + np.arange(len(orders))
+    lines = joined([baskets, replace(new, **texts)])[rows]  # type: ignore[arg-type]
+    fields = "starts", "items", "values", "scale", "names", "returned", "kinds"
+    customers = (
+        lines.customers if baskets.customers is not None or texts["customers"].count() else None
+    )
+    return replace(baskets, customers=customers, **{name: getattr(lines, name) for name in fields})
+
+
+def final_orders(baskets: Baskets, repeats: Repeats) -> tuple[Baskets, int]:
+    """Messages as the orders that they end up as, and how many of them were repeats."""
+    if baskets.ids is None:
+        return baskets[
+            np.flatnonzero(~baskets.removals())
+        ] if baskets.kinds is not None else baskets, 0
+    is_repeated = baskets.ids.is_duplicated() & baskets.ids.is_not_null()
+    if baskets.kinds is None and (repeats == "new" or not is_repeated.any()):
+        return baskets, 0
+    is_gone = baskets.removals()
+    places: dict[str, dict[str | None, int]] = defaultdict(dict)
+    orders: dict[int, Order] = {}
+    count = 0
+    for index in is_repeated.arg_true().to_list():
+        id, new = baskets.ids[index], baskets.order(index)
+        key = None if baskets.keys is None else baskets.keys[index]
+        key = only_key(id, list(places[id])) if is_gone[index] and key == NO_KEY else key
+        if (place := places[id].get(key)) is None or (repeats == "new" and is_whole(new.kind)):
+            places[id] |= {} if is_gone[index] else {key: index}
+            continue
+        orders[place] = amended(id, orders.get(place) or baskets.order(place), new, repeats)
+        is_gone[index], is_gone[place] = True, orders[place].kind == REMOVED
+        count += 1
+    return replace(with_orders(baskets, orders), kinds=None)[np.flatnonzero(~is_gone)], count

@@ -1,4 +1,7 @@
-"""Basket messages, {"id": ..., "time": ..., "items": {item: value}}, in batches and in files."""
+"""Messages, in batches and in files: baskets, order lines, and changes to either.
+
+A basket is {"id": ..., "time": ..., "items": {item: value}}.
+"""
 
 from __future__ import annotations
 
@@ -7,30 +10,42 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from paystreak.model.baskets import NO_BASKETS, NO_NUMBERS, Baskets, amount_of, joined, lines_of
+from paystreak.model.account import Account
+from paystreak.model.baskets import (
+    NO_BASKETS,
+    NO_NUMBERS,
+    Baskets,
+    amount_of,
+    joined,
+    lines_of,
+    starts_of,
+)
 from paystreak.model.clock import in_time_order, with_times
-from paystreak.model.errors import OptionError, option, quoted
+from paystreak.model.errors import InputError, OptionError, option, quoted
 from paystreak.model.ids import NO_KEY, customer_of, id_of
 from paystreak.model.money import PLACES, to_millionths
+from paystreak.model.repeats import REMOVED, REMOVED_ROW, VERSION
 from paystreak.model.series import text_column
 from paystreak.model.times import EARLIEST, LATEST, NO_OFFSET, NO_TIME, epoch_unit, parse_time
-from paystreak.orders.assembly import Skips, assemble, coded
+from paystreak.orders.assembly import Skips, assemble, coded, final_orders
+from paystreak.orders.envelopes import DELETION, KIND, fields_of, is_enveloped
 from paystreak.orders.exact import Exact, from_millionths
 from paystreak.orders.files import File, key_of_lines, sample_records
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.tables.names import are_order_lines
 
 _BATCH = 5_000
+_NO_OPTIONS = ReadOptions()
+_REMOVING = REMOVED, REMOVED_ROW, DELETION
 _NUMBER = re.compile(r"-?\d{1,20}(\.\d+)?([eE][-+]?[01]?\d)?")
 _NESTED: dict[type, str] = {tuple: "{...}", list: "[...]"}
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-
-# An object is read as its pairs, since an item may repeat. A fraction keeps its digits as text.
-_decode = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_constant=str).raw_decode
 
 
 class Parsed(NamedTuple):
@@ -41,70 +56,150 @@ class Parsed(NamedTuple):
     bad: list[tuple[int, str]]
     """The index of each other message, ascending, and what is wrong with it."""
     instants: np.ndarray
-    """Per basket: its time, in UTC if it has an offset, or NO_TIME."""
+    """Per basket: its time, in UTC if it has an offset, or NO_TIME. A removal has none."""
+    has_lines: bool = False
+    """Whether these messages or earlier ones were order lines."""
 
 
 def parse_messages(
     messages: Sequence[bytes],
+    options: ReadOptions = _NO_OPTIONS,
     *,
     need_time: bool = False,
-    by: str | None = None,
-    customer: str = "customer",
+    has_lines: bool = False,
     source: str = "the messages",
     place: Callable[[int], str] = lambda index: f"message {index + 1:,}",
 ) -> Parsed:
-    """Parse a batch. `by` and `customer` name fields. With `need_time`, no time is a fault.
+    """Parse a batch. With `need_time`, no time is a fault. `has_lines` is that of the last batch.
 
     A basket over the limits raises LimitError, which says where by `source` and `place`.
     """
-    good, cells, bad = _split(messages, need_time, check_lines=False)
+    opened, bad, has_lines = _opened(messages, options, need_time, has_lines)
     try:
-        items, values, names = _lines(cells)
+        items, values, names = _lines(opened)
     except ValueError:  # Lines are checked in bulk, so the messages at fault are yet to be found.
-        good, cells, bad = _split(messages, need_time, check_lines=True)
-        items, values, names = _lines(cells)
-    if not good:
-        return Parsed(NO_BASKETS, bad, NO_NUMBERS)
-    indexes, heads, ends, times, offsets = zip(*good, strict=True)
-    starts = np.array([0, *ends]) // 2
+        faults = {each[0]: cause for each in opened if (cause := _fault_in(each[1]["items"]))}
+        opened = [each for each in opened if each[0] not in faults]
+        items, values, names = _lines(opened)
+        bad += faults.items()
+    if not opened:
+        return Parsed(NO_BASKETS, sorted(bad), NO_NUMBERS, has_lines)
+    indexes, heads, times, offsets = zip(*opened, strict=True)
+    starts = starts_of(np.array([len(head["items"]) // 2 for head in heads]))
     baskets = assemble(starts, items, values, names, source, lambda at: place(indexes[at]))
+    known = set[str]().union(*heads)
+    id = next((name for name in ("id", "order_id") if name in known), None)
+    fields: list[tuple[str, Any, Any]] = [
+        ("ids", id, id_of),
+        ("customers", options.customer or "customer", customer_of),
+        ("kinds", KIND, str),
+    ]
     texts: dict[str, Any] = {
         column: text_column(_ids(heads, field, rule))
-        for column, field, rule in [("ids", "id", id_of), ("customers", customer, customer_of)]
-        if any(field in head for head in heads)
+        for column, field, rule in fields
+        if field in known
     }
-    if by is not None:
-        texts["keys"] = text_column([key or NO_KEY for key in _ids(heads, by, id_of)])
+    if options.by not in (None, "none"):
+        texts["keys"] = text_column([key or NO_KEY for key in _ids(heads, options.by, id_of)])
     baskets = replace(baskets, **texts)
     timed = with_times(baskets, np.array(times), np.array(offsets))
     instants = np.array(times) if timed.instants is None else timed.instants
-    return Parsed(baskets if NO_TIME in instants else timed, bad, instants)
+    is_timed = ((instants != NO_TIME) | baskets.removals()).all()
+    return Parsed(timed if is_timed else baskets, sorted(bad), instants, has_lines)
 
 
-def _split(
-    messages: Sequence[bytes], need_time: bool, *, check_lines: bool
-) -> tuple[list[Any], list[Any], list[tuple[int, str]]]:
-    """A row per good message, the items and values of all in turn, and the faults of the others."""
-    good, bad = [], []
-    cells: list[Any] = []
+_Opened = tuple[int, dict[str, Any], int, int]
+"""A message's index, its fields as those of a basket, its time as written, and its offset."""
+
+
+def _opened(
+    messages: Sequence[bytes], options: ReadOptions, need_time: bool, has_lines: bool
+) -> tuple[list[_Opened], list[tuple[int, str]], bool]:
+    """The good messages, the faults of the others, and whether there have been order lines."""
+    opened: list[_Opened] = []
+    bad: list[tuple[int, str]] = []
+    lines: dict[int, dict[str, Any]] = {}
     for index, message in enumerate(messages):
         try:
-            fields = _fields_of(message)
-            lines, (time, offset) = fields.pop("items"), _time_of(fields.get("time"))
-            lacks_time = need_time and time == NO_TIME
-            if check_lines or lacks_time:
-                lines_of((item, _as_written(value)) for item, value in lines)
-            if lacks_time:
-                raise ValueError("it has no time")
-            cells += chain.from_iterable(lines)
-            good.append((index, fields, len(cells), time, offset))
+            fields = fields_of(message)
+            if type(fields.get("items")) is tuple and fields.get(KIND) not in _REMOVING:
+                opened.append((index, _flattened(fields), *_time_of(fields.get("time"))))
+            elif "items" not in fields and (options.names_any(fields) or _is_line(tuple(fields))):
+                lines[index], has_lines = fields, True
+            else:
+                opened.append((index, _removal(fields, has_lines), NO_TIME, NO_OFFSET))
         except ValueError as error:
             bad.append((index, str(error)))
-    return good, cells, bad
+    if any(fields["items"] for _, fields, _, _ in opened[:1]):
+        options.refuse_columns("messages that hold whole baskets", ("by", "customer"))
+    if lines:
+        opened = sorted([*opened, *_opened_lines(lines, options, bad)], key=itemgetter(0))
+    if need_time and (
+        untimed := [each for each in opened if each[2] == NO_TIME and _is_sale(each[1])]
+    ):
+        bad += [(each[0], _fault_in(each[1]["items"]) or "it has no time") for each in untimed]
+        opened = [each for each in opened if each[2] != NO_TIME or not _is_sale(each[1])]
+    return opened, bad, has_lines
 
 
-def _lines(cells: list[Any]) -> tuple[np.ndarray, Exact, list[str]]:
+_is_line = lru_cache(256)(are_order_lines)
+
+
+def _flattened(fields: dict[str, Any]) -> dict[str, Any]:
+    """With items and values in turn, as a pair for each would keep the garbage collector busy."""
+    fields["items"] = tuple(chain.from_iterable(fields["items"]))
+    return fields
+
+
+def _is_sale(fields: dict[str, Any]) -> bool:
+    return bool(fields["items"]) or fields.get(KIND) in (None, VERSION)
+
+
+def _removal(fields: dict[str, Any], has_lines: bool) -> dict[str, Any]:
+    """The fields of a message that takes an order out. Raises ValueError if it is none."""
+    if (kind := fields.get(KIND)) not in _REMOVING:
+        raise ValueError('it is not a basket such as {"items": {"bread": 2.50}}, nor an order line')
+    if kind == DELETION and has_lines:
+        raise ValueError(
+            "it deletes a line without naming its order: have the database log whole rows,"
+            " as with REPLICA IDENTITY FULL"
+        )
+    return fields | {"items": (), KIND: REMOVED if kind == DELETION else kind}
+
+
+def _opened_lines(
+    lines: dict[int, dict[str, Any]], options: ReadOptions, bad: list[tuple[int, str]]
+) -> list[_Opened]:
+    """Order lines as baskets. A fault among them is narrowed down, and added to `bad`."""
+    from paystreak.orders.tables.line_messages import read_lines
+
+    indexes = list(lines)
+    try:
+        read = read_lines(list(lines.values()), options)
+        return [(at, _flattened(own[0]), *own[1:]) for at, own in zip(indexes, read, strict=True)]
+    except InputError as error:
+        if len(lines) == 1:
+            cause = str(error).removeprefix("it, row 1, ").partition(". Mend it")[0]
+            bad.append((indexes[0], cause.replace("column", "field", 1)))
+            return []
+    halves = indexes[: len(indexes) // 2], indexes[len(indexes) // 2 :]
+    parts = (
+        _opened_lines({index: lines[index] for index in half}, options, bad) for half in halves
+    )
+    return list(chain.from_iterable(parts))
+
+
+def _fault_in(cells: tuple[Any, ...]) -> str | None:
+    try:
+        lines_of(list(zip(cells[::2], map(_as_written, cells[1::2]), strict=True)))
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _lines(opened: list[_Opened]) -> tuple[np.ndarray, Exact, list[str]]:
     """Item codes, values and ids. Each distinct cell is looked at once. Raises ValueError."""
+    cells = list(chain.from_iterable(each[1]["items"] for each in opened))
     if not {int, str}.issuperset(map(type, amounts := cells[1::2])):
         raise ValueError("a value is not a number")
     (items, spellings), (values, written) = coded(cells[::2]), coded(amounts)
@@ -113,36 +208,6 @@ def _lines(cells: list[Any]) -> tuple[np.ndarray, Exact, list[str]]:
         raise ValueError("an item has no id")
     units, scale = from_millionths(list(map(amount_of, written))).reduced()
     return merged[items], Exact(units[values], scale), names
-
-
-def _fields_of(message: bytes) -> dict[str, Any]:
-    """The fields of a message, whose items are (item, value) pairs. Raises ValueError."""
-    try:
-        text = message.decode().strip(" \t\r\n\ufeff")
-        pairs, end = _decode(text)
-        if end < len(text):
-            raise json.JSONDecodeError("Extra data", text, end)
-        if "\\" in text and _SURROGATE.search(text):
-            json.dumps(pairs, ensure_ascii=False).encode()
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text") from None
-    except UnicodeEncodeError:
-        raise ValueError("it holds half of a surrogate pair, which is not text") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"it is not JSON ({error.msg} at character {error.pos + 1})") from None
-    except ValueError:
-        raise ValueError("it holds a number with thousands of digits") from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    fields = dict(pairs) if type(pairs) is tuple else {}
-    listed = fields.get("items")
-    if type(listed) is list and all(type(item) in (str, int) for item in listed):
-        fields["items"] = tuple((str(item), 1) for item in listed)
-    if type(fields.get("items")) is not tuple or (
-        len(fields) < len(pairs) and [name for name, _ in pairs].count("items") > 1
-    ):
-        raise ValueError('it is not a basket such as {"items": {"bread": 2.50}}')
-    return fields
 
 
 def _as_written(value: Any) -> str:
@@ -169,63 +234,71 @@ def _time_of(written: Any) -> tuple[int, int]:
 
 
 def _ids(
-    heads: Iterable[dict[str, Any]], field: str, rule: Callable[[Any], str | None]
+    heads: Iterable[dict[str, Any]], field: Any, rule: Callable[[Any], str | None]
 ) -> list[str | None]:
     cells = (head.get(field) for head in heads)
     return [rule(cell) if type(cell) in (str, int) else None for cell in cells]
 
 
 def holds_baskets(file: File) -> bool:
-    """Whether a file of JSON Lines has a basket on each line, rather than an order line."""
+    """Whether a file of JSON Lines has a message on each line, rather than a row of a table."""
     sample = sample_records(file)
     has_items = any(isinstance(record.get("items"), dict | list) for record in sample)
-    return has_items and not any(key_of_lines(record) == "items" for record in sample)
+    has_items &= not any(key_of_lines(record) == "items" for record in sample)
+    return has_items or all(map(is_enveloped, sample))
 
 
 def read_messages(files: Iterable[File], options: ReadOptions) -> Baskets:
-    """The baskets of files with one on each line, by time if they have times."""
-    skips = Skips(options.skip_invalid)
-    timed: list[Baskets] = []
-    untimed: list[Baskets] = []
-    first_untimed = ""
+    """The orders that files of messages end up with, by time if they have times."""
+    files = list(files)
+    parts, skips, count = _parse_files(files, options, need_time=False)
+    is_timed = [(own != NO_TIME)[~baskets.removals()] for baskets, _, own, _ in parts]
+    if any(own.any() for own in is_timed) and not all(own.all() for own in is_timed):
+        parts, skips, count = _parse_files(files, options, need_time=True)
+    try:
+        baskets, repeats = final_orders(
+            joined(part.baskets for part in parts), options.repeats or "auto"
+        )
+    except OptionError as error:
+        error.args = (f"{files[0].name}: {error}",)
+        raise
+    account = Account(rows=count, repeats=repeats)
+    return in_time_order(replace(baskets, account=account, warnings=skips.notes("line")))
+
+
+def _parse_files(
+    files: list[File], options: ReadOptions, *, need_time: bool
+) -> tuple[list[Parsed], Skips, int]:
+    """The batches of all the files, what was skipped, and how many messages there were."""
+    parts: list[Parsed] = []
+    skips, count = Skips(options.skip_invalid), 0
     for file in files:
         for numbers, messages in _batches(file, options):
-            baskets, bad, instants = _parse_lines(file.name, numbers, messages, options)
-            if bad:
-                skips.add(f"{file.name}, line {numbers[bad[0][0]]:,}: {bad[0][1]}", len(bad))
-            if len(lacking := np.flatnonzero(instants == NO_TIME)):
-                good = np.delete(numbers, [index for index, _ in bad])
-                first_untimed = first_untimed or f"{file.name}, line {good[lacking[0]]:,}"
-                untimed.append(baskets[lacking])
-            if 0 < len(lacking) < len(baskets):
-                baskets = _parse_lines(file.name, numbers, messages, options, True).baskets
-            if baskets.times is not None:
-                timed.append(baskets)
-    if timed and untimed:
-        skips.add(f"{first_untimed}: no time, unlike other baskets", sum(map(len, untimed)))
-    return in_time_order(replace(joined(timed or untimed), warnings=skips.notes("line")))
+            parsed = parse_messages(
+                messages,
+                options,
+                need_time=need_time,
+                has_lines=bool(parts) and parts[-1].has_lines,
+                source=file.name,
+                place=lambda index, numbers=numbers: f"line {numbers[index]:,}",  # type: ignore[misc]
+            )
+            for index, cause in parsed.bad[:1]:
+                cause = cause.replace("it has no time", "no time, unlike other baskets")
+                skips.add(f"{file.name}, line {numbers[index]:,}: {cause}", len(parsed.bad))
+            parts.append(parsed)
+            count += len(messages)
+    return parts, skips, count
 
 
 def _batches(file: File, options: ReadOptions) -> Iterator[tuple[list[int], list[bytes]]]:
     """Each batch of a file's messages, with the number of the line that each is on."""
     for role, name in (("by", options.by), ("customer", options.customer)):
-        if name not in (None, "none") and all(name not in each for each in sample_records(file)):
+        if name not in (None, "none") and all(
+            name not in each and not is_enveloped(each) for each in sample_records(file)
+        ):
             raise OptionError(
                 f"the baskets of {file.name} have no field {name!r} for {option(role)}"
             )
     lines = (pair for pair in enumerate(io.BytesIO(file.data), 1) if not pair[1].isspace())
     while batch := list(islice(lines, _BATCH)):
         yield [number for number, _ in batch], [line for _, line in batch]
-
-
-def _parse_lines(
-    source: str, numbers: list[int], lines: list[bytes], options: ReadOptions, timed: bool = False
-) -> Parsed:
-    return parse_messages(
-        lines,
-        need_time=timed,
-        by=options.by,
-        customer=options.customer or "customer",
-        source=source,
-        place=lambda index: f"line {numbers[index]:,}",
-    )

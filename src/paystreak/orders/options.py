@@ -1,12 +1,13 @@
 """The options of `read` and `generate`, checked. `keywords.py` says what each one means."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from paystreak.model.checks import settle
 from paystreak.model.errors import OptionError, option
+from paystreak.model.repeats import Repeats
 
 InputFormat = Literal["csv", "parquet", "jsonl", "spmf", "fimi", "excel"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -43,6 +44,7 @@ class ReadOptions:
     tax: str | None = None
     cancelled: Sequence[str] = ()
     returns: Returns | None = None
+    repeats: Repeats | None = None
     currency: str | None = None
     profits: Path | None = None
     by: str | None = None
@@ -108,6 +110,11 @@ class ReadOptions:
         for name in sorted(self.given().difference(_FOR_ANY_INPUT, allowed)):
             raise OptionError(f"{option(name)} is for tables of order lines, not for {source}")
 
+    def names_any(self, columns: Container[Any]) -> bool:
+        """Whether any of these columns is named for a part of an order line."""
+        roles = (role for role in COLUMN_OPTIONS if role not in ("by", "customer"))
+        return any(name in columns for role in roles for name in self.columns(role))
+
     def given(self) -> set[str]:
         """The options that ask for something, which 'none' does not."""
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
@@ -121,11 +128,12 @@ class ReadOptions:
         }
 
 
-_FOR_ANY_INPUT = "input_format", "encoding", "skip_invalid", "returns", "currency"
+_FOR_ANY_INPUT = "input_format", "encoding", "skip_invalid", "returns", "repeats", "currency"
 _CHOICES = {
     "input_format": InputFormat,
     "layout": Layout,
     "returns": Returns,
+    "repeats": Repeats,
     "decimal": DecimalMark,
     "date_order": DateOrder,
 }

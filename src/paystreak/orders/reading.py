@@ -20,9 +20,9 @@ from paystreak.orders.assembly import Skips, from_lines
 from paystreak.orders.exact import Exact
 from paystreak.orders.files import File, files_in, load, name_of, named_file
 from paystreak.orders.messages import holds_baskets, read_messages
-from paystreak.orders.options import COLUMN_OPTIONS, ReadOptions
+from paystreak.orders.options import ReadOptions
 from paystreak.orders.spmf import read_spmf
-from paystreak.orders.tables.names import is_usual
+from paystreak.orders.tables.names import are_order_lines
 
 _BASKETS = "a basket a line"
 _FAMILIES = {"spmf": "SPMF's utilities", "fimi": "items alone"}
@@ -97,10 +97,7 @@ def _are_order_lines(first: Mapping[Any, Any], options: ReadOptions) -> bool:
     """Whether a mapping's keys are the names of columns, and not of items."""
     if options.layout is not None or any(isinstance(cell, list) for cell in first.values()):
         return options.layout != "baskets"
-    roles = "basket", "item", "quantity", "price", "value", "total", "customer"
-    found = {role for role in roles for key in first if is_usual(str(key), role)}
-    is_named = any(name in first for role in COLUMN_OPTIONS for name in options.columns(role))
-    return is_named or (len(found) > 1 and not found.isdisjoint(roles[:2]))
+    return options.names_any(first) or are_order_lines(first)
 
 
 def _from_frames(frames: Iterator[Any], options: ReadOptions) -> Baskets:
@@ -115,7 +112,7 @@ def _from_frames(frames: Iterator[Any], options: ReadOptions) -> Baskets:
             yield table
 
     rest = tables()
-    return from_tables(next(rest), rest, options)
+    return from_tables(next(rest), rest, options, are_chunks=True)
 
 
 def _from_baskets(entries: list[Any], skips: Skips) -> Baskets:
@@ -152,7 +149,6 @@ def _read_alike(first: File, others: Iterator[File], options: ReadOptions) -> Ba
         options.refuse_columns(f"{first.name}, an SPMF file", ("layout",) * (first.kind == "fimi"))
         return read_spmf([first, *others], Skips(options.skip_invalid))
     if _family(first) == _BASKETS:
-        options.refuse_columns(f"{first.name}, a file of baskets", ("by", "customer"))
         return read_messages(chain([first], others), options)
     from paystreak.orders.tables.lines import from_tables
     from paystreak.orders.tables.opening import open_tables

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, get_args
@@ -136,7 +136,10 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             if target.exists():
                 draft.chmod(stat.S_IMODE(target.stat().st_mode))
             yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
         draft.replace(target)
+        sync_folder(target.parent)
     except OSError as error:
         if error.filename == str(draft):
             error.filename = str(path)
@@ -144,6 +147,16 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename last through a loss of power. Not every system can, and none needs to fail."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 class Exportable:

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from paystreak.model.baskets import TEXT_COLUMNS, Baskets, recoded, trimmed
+from paystreak.model.baskets import NO_NUMBERS, TEXT_COLUMNS, Baskets, recoded, trimmed
 from paystreak.model.checks import keywords_of
 from paystreak.model.clock import NEVER, Clock, Era
 from paystreak.model.errors import InputError, PaystreakError
@@ -31,10 +31,11 @@ from paystreak.model.series import text_column
 from paystreak.orders.assembly import assemble
 from paystreak.orders.exact import Exact
 from paystreak.output.answer import Itemset
+from paystreak.output.destination import sync_folder
 from paystreak.stream.stream import Snapshot
-from paystreak.stream.watermark import Watermark
+from paystreak.stream.watermark import Doubt, Watermark
 
-VERSION = 2
+FORMAT = 3
 
 State = dict[str, Any]
 """What JSON holds, and integer arrays. Users' text is never the name of a field."""
@@ -42,8 +43,8 @@ State = dict[str, Any]
 _MARK = re.compile(rb"paystreak checkpoint (\d{1,9})\n")
 _TYPES = {"int32": "<i4", "int64": "<i8"}
 _CHECKSUM = 32
-_STREAM_FIELDS = "seen", "origin", "latest", "too_late"
-_WATERMARK_FIELDS = "partitions", "clock", "previous", "late"
+_STREAM_FIELDS = "seen", "origin", "latest", "too_late", "is_amended", "repeated"
+_WATERMARK_FIELDS = "partitions", "clock", "doubt", "late"
 
 
 @contextmanager
@@ -79,6 +80,7 @@ def write_checkpoint(path: Path, state: State) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path.resolve())
+        sync_folder(draft.parent)
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise PaystreakError(f"{path} was not saved, and is as it was: {error.strerror}") from None
@@ -96,10 +98,10 @@ def read_checkpoint(path: Path) -> Iterator[State]:
         raise InputError(f"{path} is not a Paystreak checkpoint, or its start is damaged")
     body, version = memoryview(data)[:-_CHECKSUM], int(mark[1])
     is_whole = hashlib.sha256(body).digest() == data[-_CHECKSUM:]
-    if version > VERSION:
+    if version > FORMAT:
         raise InputError(
             f"{path} is {'' if is_whole else 'damaged, or '}a checkpoint of version {version},"
-            f" newer than the version {VERSION} that this release reads: upgrade Paystreak"
+            f" newer than the version {FORMAT} that this release reads: upgrade Paystreak"
         )
     if not is_whole:
         raise InputError(f"{path} is damaged: its checksum does not match")
@@ -113,7 +115,9 @@ def read_checkpoint(path: Path) -> Iterator[State]:
     try:
         end = data.index(b"\n", mark.end()) + 1
         state = json.loads(data[mark.end() : end], object_hook=array)
-        yield _from_version_1(state) if version == 1 else state
+        for migrate in _MIGRATIONS[version - 1 :]:
+            state = migrate(state)
+        yield state
     except PaystreakError:
         raise
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
@@ -132,7 +136,7 @@ def _parts(state: State) -> list[Any]:
         return field
 
     header = json.dumps(state, default=refer, separators=(",", ":"))
-    return [f"paystreak checkpoint {VERSION}\n{header}\n".encode(), *arrays]
+    return [f"paystreak checkpoint {FORMAT}\n{header}\n".encode(), *arrays]
 
 
 def _beside(path: Path, ending: str) -> Path:
@@ -161,8 +165,14 @@ def state_of(
 def snapshot_in(stream: State) -> Snapshot:
     """One of the `streams` of a state."""
     shown = [Itemset(tuple(items), Decimal(text), count) for items, text, count in stream["shown"]]
-    numbers = (stream[name] for name in _STREAM_FIELDS)
-    return Snapshot(_baskets_of(stream["window"]), *numbers, shown, tuple(stream["reported"]))  # type: ignore[call-arg]
+    fields = {name: stream[name] for name in _STREAM_FIELDS}
+    past = stream["past"]
+    fields["past"] = list(
+        zip(past["ids"], past["places"].tolist(), past["times"].tolist(), strict=True)
+    )
+    return Snapshot(
+        _baskets_of(stream["window"]), shown=shown, reported=tuple(stream["reported"]), **fields
+    )
 
 
 def clock_in(state: State) -> Clock:
@@ -175,11 +185,18 @@ def restore_held(watermark: Watermark, state: State) -> None:
         watermark.held = _baskets_of(held["baskets"])
         for name in _WATERMARK_FIELDS:
             setattr(watermark, name, held[name])
+        watermark.doubt = Doubt(*held["doubt"])
 
 
 def _stream_state(key: str | None, snapshot: Snapshot) -> State:
     shown_items = {item for row in snapshot.shown for item in row.items}
+    ids, places, times = zip(*snapshot.past, strict=True) if snapshot.past else ((), (), ())
     return {name: getattr(snapshot, name) for name in _STREAM_FIELDS} | {
+        "past": {
+            "ids": ids,
+            "places": np.array(places, np.int64),
+            "times": np.array(times, np.int64),
+        },
         "key": key,
         "window": _baskets_state(snapshot.baskets, shown_items),
         "shown": [[row.items, plain(row.utility), row.count] for row in snapshot.shown],
@@ -204,7 +221,9 @@ def _baskets_state(baskets: Baskets, labelled: Any = ()) -> State:
 
 
 def _baskets_of(state: State) -> Baskets:
-    columns = {name: state[name] for name in ("times", *TEXT_COLUMNS) if state[name] is not None}
+    columns = {
+        name: state[name] for name in ("times", *TEXT_COLUMNS) if state.get(name) is not None
+    }
     lines = state["starts"], state["items"], state["values"]
     _check(state, list(columns.values()))
     columns |= {name: text_column(columns[name]) for name in columns.keys() - {"times"}}
@@ -258,7 +277,7 @@ def _with_ids(state: State) -> State:
     texts = {
         name: [cell and _as_id(cell) for cell in state[name]]
         for name in TEXT_COLUMNS
-        if state[name]
+        if state.get(name)
     }
     labels = [[_as_id(item), label] for item, label in state["labels"]]
     lines = {name: getattr(new, name) for name in ("starts", "items", "values", "scale", "names")}
@@ -268,3 +287,22 @@ def _with_ids(state: State) -> State:
 def _as_id(text: str) -> str:
     """Nothing that was stored is dropped, even if it would now be refused."""
     return id_of(text) or text
+
+
+def _from_version_2(state: State) -> State:
+    """Version 2 knew nothing of repeats, and believed a jump in time on the word of two baskets."""
+    for stream in state["streams"]:
+        stream |= {
+            "is_amended": False,
+            "repeated": {},
+            "past": {"ids": [], "places": NO_NUMBERS, "times": NO_NUMBERS},
+        }
+    if held := state.get("held"):
+        is_open = held["clock"] is not None and held["previous"] > held["clock"]
+        held["doubt"] = Doubt(int(is_open), held["previous"])
+    if watch := state.get("watch"):
+        watch["files"] |= {"ids": NO_NUMBERS, "valued": None}
+    return state
+
+
+_MIGRATIONS = _from_version_1, _from_version_2

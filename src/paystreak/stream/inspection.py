@@ -100,7 +100,7 @@ class Inspection:
     def _engine(self) -> Levelwise:
         def engine_of(stream: Stream) -> Any:
             stream.catch_up()
-            return stream.tracker.answerer.engine
+            return stream.slid_engine()
 
         engine = self._miner._call(engine_of)
         assert isinstance(engine, Levelwise)

@@ -1,94 +1,31 @@
 """The recent past of a stream, in arrays that are appended to and never changed in place.
 
-So a window is a cheap view that stays true. When the arrays are full, the baskets that are still
-needed move to new ones, and the codes of the items that have vanished are used again.
+So a window is a cheap view that stays true. A new version of a basket is kept beside the arrays,
+among the `Amendments`. When the arrays are full, the baskets that are still needed move to new ones
+in their latest versions, and the codes of the items that have vanished are used again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from copy import copy
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from math import gcd
 from typing import Any
 
 import numpy as np
 
-from paystreak.model.baskets import Baskets, rescaled, starts_of, too_large
+from paystreak.model.baskets import NO_NUMBERS, Baskets, rescaled, starts_of, too_large
 from paystreak.model.money import MAX_UNITS, PLACES
+from paystreak.model.repeats import REMOVED, Order
 from paystreak.model.series import text_column
 from paystreak.model.window import Lines, Panes, Window
-
-_UNKNOWN = -1
-
-
-class Vocabulary:
-    """Item codes for an endless stream. `names` and `labels` never change under an answer."""
-
-    def __init__(self) -> None:
-        self.codes: dict[str, int] = {}
-        self.names: list[str] = []
-        self.labels: dict[str, str] = {}
-        self.newcomers: list[int] = []
-        """The codes given out since the last `keep_only`."""
-        self._free: list[int] = []
-        self._theirs: Sequence[str] = ()
-        self._ours = np.zeros(0, np.int32)
-
-    def code(self, name: str) -> int:
-        """An item's code, which is new if it had none."""
-        code = self.codes.get(name)
-        if code is None:
-            if self._free:
-                code = self._free.pop()
-                self.names[code] = name
-            else:
-                code = len(self.names)
-                self.names.append(name)
-            self.codes[name] = code
-            self.newcomers.append(code)
-        return code
-
-    def recode(self, baskets: Baskets) -> np.ndarray:
-        """Our code for each of their lines. Slices of the same baskets look each name up once."""
-        if self._theirs is not baskets.names:
-            self._theirs, self._ours = baskets.names, np.zeros(0, np.int32)
-        if len(self._ours) < len(baskets.names):
-            self._ours = np.full(len(baskets.names), _UNKNOWN, np.int32)
-        ours = self._ours[baskets.items]
-        if ours.min(initial=0) != _UNKNOWN:
-            return ours
-        unknown = np.sort(baskets.items[ours == _UNKNOWN])
-        new = unknown[np.diff(unknown, prepend=_UNKNOWN) != 0]
-        names = [baskets.names[code] for code in new.tolist()]
-        self._ours[new] = list(map(self.code, names))
-        if baskets.labels:
-            labelled = (
-                name for name in names if name not in self.labels and name in baskets.labels
-            )
-            self.labels |= {name: baskets.labels[name] for name in labelled}
-        return self._ours[baskets.items]
-
-    def keep_only(self, *in_use: np.ndarray) -> None:
-        """Forget the items whose codes are in none of the arrays, once they are many."""
-        idle = np.ones(len(self.names), bool)
-        for codes in (*in_use, np.array(self._free, np.int64)):
-            idle[codes] = False
-        self.newcomers = []
-        if 2 * np.count_nonzero(idle) <= len(self.codes):
-            return
-        self.names, self.labels = self.names.copy(), self.labels.copy()
-        self._ours[np.append(idle, False)[self._ours]] = _UNKNOWN
-        for code in np.flatnonzero(idle).tolist():
-            del self.codes[self.names[code]]
-            self.labels.pop(self.names[code], None)
-            self.names[code] = ""
-            self._free.append(code)
-
+from paystreak.stream.amendments import Amendments
+from paystreak.stream.vocabulary import Vocabulary
 
 _SPARE_BASKETS = 1024
 _SPARE_LINES = 8192
-_COLUMNS = {"times": np.int64, "ids": object, "customers": object}
+_COLUMNS = {"times": np.int64, "ids": object, "customers": object, "kinds": object}
 
 
 class Log:
@@ -108,6 +45,11 @@ class Log:
         """The sum of the sizes of the values held."""
         self.gains = np.zeros(1, np.int64)
         """Per basket held: the positive values before it. Good while `volume` fits 64 bits."""
+        self.amendments = Amendments()
+        self.version = self.moved_at = 0
+        """How many amendments there have been in all, and how many when the baskets last moved."""
+        self._holes = NO_NUMBERS
+        """The places of the baskets that had been removed by then."""
         self._size = 0
         self._columns: dict[str, np.ndarray] = {}
         self.before_move: Callable[[], list[np.ndarray]] = list
@@ -117,18 +59,15 @@ class Log:
     def times(self) -> np.ndarray:
         return self._columns.get("times", np.zeros(0, np.int64))[: self.end - self.offset]
 
+    @property
+    def has_kinds(self) -> bool:
+        """Whether any basket may be more than a plain order."""
+        return "kinds" in self._columns or self.version != self.moved_at
+
     def add(self, lines: dict[str, int], details: dict[str, object]) -> None:
         """Append one basket as `lines_of` gives it. `details` has its time, id or customer."""
-        names, millionths = lines.keys(), lines.values()
-        unit = 10 ** (PLACES - self.scale)
-        scale = self.scale
-        while gcd(unit, *millionths) != unit:
-            unit, scale = unit // 10, scale + 1
-        values = [value // unit for value in millionths]
-        volume = sum(map(abs, values))
-        if volume >= MAX_UNITS:
-            raise too_large(scale)
-        self._prepare(1, len(names), scale)
+        names, (values, scale, volume) = lines.keys(), self._in_units(lines)
+        self.prepare(1, len(names), scale)
         codes = list(map(self.vocabulary.codes.get, names))
         starts, items, stored = self.lines
         row, own = self.end - self.offset, slice(self._size, self._size + len(names))
@@ -142,11 +81,50 @@ class Log:
             self.gains[row + 1] = self.gains.item(row) + (volume + sum(values)) // 2
         self.end += 1
 
+    def _in_units(self, lines: dict[str, int]) -> tuple[list[int], int, int]:
+        """A basket's values at our scale or a finer one, that scale, and their volume."""
+        millionths, unit, scale = lines.values(), 10 ** (PLACES - self.scale), self.scale
+        while gcd(unit, *millionths) != unit:
+            unit, scale = unit // 10, scale + 1
+        values = [value // unit for value in millionths]
+        if (volume := sum(map(abs, values))) >= MAX_UNITS:
+            raise too_large(scale)
+        return values, scale, volume
+
+    def order(self, place: int) -> Order:
+        """The latest version of a basket."""
+        row, lines, columns = place - self.offset, self.lines, self._columns
+        time = columns["times"].item(row) if "times" in columns else None
+        details = {
+            name: columns[name][row] if name in columns else None for name in ("customers", "kinds")
+        }
+        if (index := self.amendments.latest.get(place)) is not None:
+            row, lines, details = index, self.amendments.lines, self.amendments.details[index]
+        own = slice(*lines.starts[row : row + 2].tolist())
+        names, unit = self.vocabulary.names, 10 ** (PLACES - self.scale)
+        pairs = zip(lines.items[own].tolist(), lines.values[own].tolist(), strict=True)
+        return Order({names[item]: value * unit for item, value in pairs}, time, *details.values())
+
+    def amend(self, place: int, old: Order, new: Order) -> None:
+        """Put a new version in a basket's place. Baskets move only if it needs a finer scale."""
+        values, scale, volume = self._in_units(new.lines)
+        if scale != self.scale:
+            self.prepare(0, 0, scale)
+        lost = sum(value for value in old.lines.values() if value > 0) // 10 ** (PLACES - scale)
+        gain = (volume + sum(values)) // 2 - lost
+        removed = (new.kind == REMOVED) - (old.kind == REMOVED)
+        details = {"customers": new.customer, "kinds": new.kind}
+        self.amendments.append(
+            place, list(map(self.vocabulary.code, new.lines)), values, details, gain, removed
+        )
+        self.volume += volume
+        self.version += 1
+
     def extend(self, baskets: Baskets) -> None:
         """Append many baskets."""
         scale = max(self.scale, baskets.scale)
         values = rescaled(baskets.values, baskets.scale, scale)
-        self._prepare(len(baskets), len(values), scale)
+        self.prepare(len(baskets), len(values), scale)
         starts, items, stored = self.lines
         rows = slice(self.end - self.offset, self.end - self.offset + len(baskets))
         own = slice(self._size, self._size + len(values))
@@ -157,40 +135,104 @@ class Log:
                 self._column(column)[rows] = given if column == "times" else given.to_numpy()
         self._size, self.end = own.stop, self.end + len(baskets)
         self._sum_up(rows.start)
+        if baskets.kinds is not None:  # A checkpoint keeps the places of removed baskets.
+            self._holes = np.append(
+                self._holes, self.end - len(baskets) + np.flatnonzero(baskets.removals())
+            )
 
-    def gross(self, first: Any, end: Any) -> Any:
+    def gross(self, first: Any, end: Any, version: Any) -> Any:
         """The positive values of baskets first:end, for one window or several."""
-        return self.gains[end - self.offset] - self.gains[first - self.offset]
+        gross = self.gains[end - self.offset] - self.gains[first - self.offset]
+        if self.version == self.moved_at:
+            return gross
+        return gross + self.amendments.gains(first, version - self.moved_at)
 
-    def sort_by_time(self) -> None:
-        """Move late baskets to their place in time."""
+    def count(self, first: Any, end: Any, version: Any) -> Any:
+        """How many of the baskets first:end have not been removed, for one window or several."""
+        if not (len(self._holes) or self.amendments.has_removals):
+            return end - first
+        holes = self._holes.searchsorted(end) - self._holes.searchsorted(first)
+        return end - first - holes - self.amendments.removals(first, version - self.moved_at)
+
+    def sort_by_time(self) -> int:
+        """Move late baskets to their place in time. Returns the first place that changed."""
+        if self.version != self.moved_at:
+            self._move(0, 0, self.scale)
         order = np.argsort(self.times, kind="stable")
         held = self._view(0, len(order))[order]
         self.lines = Lines(held.starts, held.items, held.values)
         self._columns = {name: column[order] for name, column in self._columns.items()}
         self.edition += 1
+        self._find_holes()
         self._sum_up(0)
+        return self.offset + int(np.argmax(order != np.arange(len(order))))
 
-    def window(self, first: int, end: int, panes: Panes | None = None) -> Window:
-        """The baskets first:end, without a copy."""
+    def cells(self, name: str, first: int, end: int) -> list[Any] | None:
+        """The times or the ids of the baskets first:end, if they have any."""
+        column = self._columns.get(name)
+        return None if column is None else column[first - self.offset : end - self.offset].tolist()
+
+    def is_as_stored(self, first: int, version: int) -> bool:
+        """Whether the arrays show the baskets from `first` on just as they are in a version."""
+        return version == self.moved_at and not (len(self._holes) and self._holes[-1] >= first)
+
+    def stored(self, first: int, end: int, panes: Panes | None = None) -> Window:
+        """The baskets first:end as the arrays hold them, without a copy."""
         lines, scale, columns = self.lines, self.scale, self._columns
         names, labels, codes = self.vocabulary.names, self.vocabulary.labels, self.vocabulary.codes
         rows = slice(first - self.offset, end - self.offset)
 
         def make_baskets() -> Baskets:
-            own: dict[str, Any] = {
-                name: column[rows] if name == "times" else text_column(column[rows].tolist())
-                for name, column in columns.items()
-            }
+            own = _as_fields({name: column[rows] for name, column in columns.items()})
             return replace(Baskets(*lines, scale, names, labels)[rows], **own)
 
         catalog = scale, names, labels, codes.get
         return Window(first, end, lines, self.offset, *catalog, make_baskets, panes)
 
+    def window(self, first: int, end: int, panes: Panes | None, version: int) -> Window:
+        """The baskets first:end as they are in a version, without those that were removed."""
+        if self.is_as_stored(first, version):
+            return self.stored(first, end, panes)
+        lines, columns = self._amended(first, end, version)
+        catalog = self.scale, self.vocabulary.names, self.vocabulary.labels
+        if "kinds" in columns and (is_gone := columns["kinds"] == REMOVED).any():
+            lines = lines._replace(starts=lines.starts[np.append(~is_gone, True)])
+            columns = {name: column[~is_gone] for name, column in columns.items()}
+            panes = panes and panes._replace(edges=starts_of(~is_gone)[panes.edges])
+
+        def make_baskets() -> Baskets:
+            return Baskets(*lines, *catalog, **_as_fields(columns))
+
+        end, code_of = first + len(lines.starts) - 1, self.vocabulary.codes.get
+        return Window(first, end, lines, first, *catalog, code_of, make_baskets, panes)
+
+    def window_when_read(self, first: int, end: int, version: int) -> Window | Callable[[], Window]:
+        """The same, for an answer that may never look at it. A copy is put off until it does."""
+        if self.is_as_stored(first, version):
+            return self.stored(first, end)
+        return cache(partial(self.frozen().window, first, end, None, version))
+
+    def baskets(self, first: int) -> Baskets:
+        """The latest versions from a place on, with an empty basket where one was removed."""
+        lines, columns = self._amended(first, self.end, self.version)
+        return Baskets(
+            *lines, self.scale, self.vocabulary.names, self.vocabulary.labels, **_as_fields(columns)
+        )
+
+    def _amended(self, first: int, end: int, version: int) -> tuple[Lines, dict[str, np.ndarray]]:
+        rows = slice(first - self.offset, end - self.offset)
+        own = self._view(rows.start, rows.stop)
+        lines = Lines(own.starts, own.items, own.values)
+        columns = {name: column[rows] for name, column in self._columns.items()}
+        if version == self.moved_at:
+            return lines, columns
+        return self.amendments.laid_over(lines, columns, first, version - self.moved_at)
+
     def frozen(self) -> Log:
         """A log to read the baskets held now from, whatever becomes of this one."""
-        frozen = copy(self)
-        frozen.vocabulary = copy(self.vocabulary)
+        frozen, vocabulary = Log.__new__(Log), Vocabulary.__new__(Vocabulary)
+        vocabulary.__dict__ = self.vocabulary.__dict__.copy()  # `copy` takes ten times as long.
+        frozen.__dict__ = self.__dict__ | {"vocabulary": vocabulary}
         return frozen
 
     def _view(self, first_row: int, end_row: int) -> Baskets:
@@ -201,15 +243,17 @@ class Log:
             self._columns = {**self._columns, name: _blank(name, len(self.lines.starts) - 1)}
         return self._columns[name]
 
-    def _prepare(self, baskets: int, lines: int, scale: int) -> None:
+    def prepare(self, baskets: int, lines: int, scale: int) -> None:
         """Make room for what is coming, at its scale."""
         fits = self.end - self.offset + baskets < len(self.lines.starts)
-        if fits and self._size + lines <= len(self.lines.items) and scale == self.scale:
-            return
-        rows = slice(self.needed_from - self.offset, self.end - self.offset)
-        kept = self._view(rows.start, rows.stop)
+        fits &= self._size + lines <= len(self.lines.items)
+        if not fits or scale != self.scale or self.version - self.moved_at > len(self.gains):
+            self._move(baskets, lines, scale)
+
+    def _move(self, baskets: int, lines: int, scale: int) -> None:
+        kept, columns = self._amended(self.needed_from, self.end, self.version)
         values = rescaled(kept.values, self.scale, scale)
-        basket_room = 2 * len(kept) + baskets + _SPARE_BASKETS
+        basket_room = 2 * (self.end - self.needed_from) + baskets + _SPARE_BASKETS
         line_room = 2 * len(values) + lines + _SPARE_LINES
         self.lines = Lines(
             _copied(kept.starts, np.zeros(basket_room + 1, np.int64)),
@@ -217,13 +261,18 @@ class Log:
             _copied(values, np.empty(line_room, np.int64)),
         )
         self._columns = {
-            name: _copied(column[rows], _blank(name, basket_room))
-            for name, column in self._columns.items()
+            name: _copied(own, _blank(name, basket_room)) for name, own in columns.items()
         }
         self.vocabulary.keep_only(kept.items, *self.before_move())
-        self.edition += scale != self.scale
+        self.edition += scale != self.scale or self.version != self.moved_at
         self.offset, self._size, self.scale = self.needed_from, len(values), scale
+        self.amendments, self.moved_at = Amendments(), self.version
+        self._find_holes()
         self._sum_up(0)
+
+    def _find_holes(self) -> None:
+        if "kinds" in self._columns:
+            self._holes = self.offset + np.flatnonzero(self._columns["kinds"] == REMOVED)
 
     def _sum_up(self, row: int) -> None:
         """Bring `volume` and `gains` up to date from this row on."""
@@ -233,6 +282,13 @@ class Log:
         self.volume = (self.volume if row else 0) + float(np.abs(new.values).sum(dtype=float))
         gains = starts_of(np.maximum(new.values, 0))[new.starts]
         self.gains[row : row + len(gains)] = self.gains[row] + gains
+
+
+def _as_fields(columns: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Our columns as those of `Baskets`."""
+    return {
+        name: own if name == "times" else text_column(own.tolist()) for name, own in columns.items()
+    }
 
 
 def _blank(column: str, rows: int) -> np.ndarray:

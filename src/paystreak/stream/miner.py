@@ -21,7 +21,7 @@ from paystreak.keywords import (
     takes,
 )
 from paystreak.model import progress
-from paystreak.model.baskets import MAX_BASKET, Basket, Baskets, lines_of
+from paystreak.model.baskets import MAX_BASKET, NO_NUMBERS, Basket, Baskets, lines_of
 from paystreak.model.checks import keywords_of
 from paystreak.model.clock import Clock
 from paystreak.model.errors import (
@@ -33,10 +33,11 @@ from paystreak.model.errors import (
     spelt,
 )
 from paystreak.model.ids import customer_of, id_of
+from paystreak.model.repeats import REMOVED, Order, amended
 from paystreak.model.series import text_column
-from paystreak.model.strays import set_aside_note
+from paystreak.model.strays import holding_note, set_aside_note
 from paystreak.model.times import Time, parse_time
-from paystreak.orders.assembly import from_lines
+from paystreak.orders.assembly import from_lines, with_orders
 from paystreak.orders.reading import read_orders
 from paystreak.results import Changes, Itemsets
 from paystreak.stream.checkpoint import (
@@ -49,7 +50,8 @@ from paystreak.stream.checkpoint import (
     state_of,
     write_checkpoint,
 )
-from paystreak.stream.stream import Stream
+from paystreak.stream.earlier import reconcile
+from paystreak.stream.stream import Snapshot, Stream
 from paystreak.stream.watermark import Watermark
 
 T = TypeVar("T")
@@ -75,9 +77,14 @@ class Miner:
         if options.method.cluster is not None:
             raise OptionError("a Miner runs in this process: `cluster` is for mine and watch")
         self.query, self.method, self.schedule = options.query, options.method, options.schedule
-        self._stream = Stream(self.query, self.method, self.schedule)
+        self._repeats = options.reading.repeats or "auto"
+        self._stream = self._stream_from(None)
         self._clock = Clock()
-        self._watermark = Watermark(self.schedule, only_strays=True)
+        self._watermark = Watermark(self.schedule, patient=True)
+        self._run = 0
+        """Baskets that were believed without going through the watermark."""
+        self._presumed: tuple[Any, ...] | None = None
+        """The stream's mark from before the waiting baskets that it shows all the same."""
         self._lock: Any = RLock()
         self._saving = Lock()
         self._undo: tuple[Any, ...] | None = None
@@ -96,7 +103,11 @@ class Miner:
     @property
     def options(self) -> dict[str, Any]:
         """The keywords that ask the same question of the same window."""
-        return keywords_of(self.query, self.schedule)
+        return keywords_of(self.query, self.schedule) | self._repeats_keyword
+
+    @property
+    def _repeats_keyword(self) -> dict[str, Any]:
+        return {} if self._repeats == "auto" else {"repeats": self._repeats}
 
     @property
     def too_late(self) -> int:
@@ -106,10 +117,11 @@ class Miner:
     def add(
         self, basket: Basket, time: Time | None = None, *, id: Any = None, customer: Any = None
     ) -> None:
-        """Add one basket: a mapping from item to value, or (item, value) lines.
+        """Add one basket: {item: value}, (item, value) lines, or items worth 1 each.
 
-        A window by duration needs its `time`. One that is months ahead of all others waits, until
-        the next basket or `advance` shows whether time has really jumped or it is a stray.
+        With the `id` and the time of an order in the window, it is a new version of that order.
+        A window by duration needs its `time`. One that is far ahead of the others is taken back
+        if the next baskets show it to be a stray.
         """
         details: dict[str, Any] = {}
         if id is not None:
@@ -121,20 +133,30 @@ class Miner:
             written = None if time is None else parse_time(time)
         except ValueError as error:
             raise InputError(f"{self._next_basket()}, {error}") from None
-        if written is None and self._stream.cutter.needs_times:
+        if (
+            written is None
+            and self._stream.cutter.needs_times
+            and not self._holds(details.get("ids"))
+        ):
             raise InputError(f"{self._next_basket()} has no time, and the window needs one")
         if len(lines) > MAX_BASKET:
             size = f"{len(lines):,} items; the limit is {MAX_BASKET:,}"
             raise LimitError(f"{self._next_basket()} has {size}")
-        if written is None:
-            self._call(Stream.add, lines, None, details)
-        else:
-            self._call(self._add_timed, lines, written, details)
+        self._call(self._add, lines, written, details)
+
+    def remove(self, id: Any) -> bool:
+        """Take out the order with this id, as when it is cancelled. Returns whether it could."""
+
+        def remove(stream: Stream) -> bool:
+            return self._amend(stream, id_of(id), Order({}, kind=REMOVED))
+
+        return self._call(remove)
 
     @takes(ColumnKeywords)
     def extend(self, baskets: Any, **keywords: Unpack[ColumnKeywords]) -> None:
         """Add many baskets: anything that `read` takes, with its keywords."""
-        read = read_orders(baskets, Options.of(keywords, ReadKeywords).reading)
+        reading = Options.of(self._repeats_keyword | keywords, ReadKeywords).reading
+        read = read_orders(baskets, reading)
         for warning in read.warnings if read is not baskets else ():
             progress.warn(warning)
         if read.keys is not None:
@@ -142,7 +164,11 @@ class Miner:
 
         def take(stream: Stream) -> None:
             self._clock, local = self._clock.localised(read)
-            self._take(stream, local)
+            stream = self._retract()
+            stream.repeats = reading.repeats or "auto"
+            if stream.latest is None and local.times is not None and 0 < len(local) < 3:
+                self._watermark.catch_up(int(local.times.max()))  # As in a file, none is a stray.
+            self._take(with_orders(local, reconcile(local, stream)))
 
         self._call(take)
 
@@ -155,10 +181,11 @@ class Miner:
 
         def pass_time(stream: Stream) -> None:
             self._clock, micros = self._clock.time_of(*written)
-            self._watermark = copy(self._watermark)
+            stream = self._retract()
             stream.extend(self._watermark.advance(micros))
             stream.pass_time(micros)
             stream.catch_up()
+            self._presume()
 
         self._call(pass_time)
 
@@ -197,15 +224,29 @@ class Miner:
         return self._call(self._state) | {"method": keywords_of(self.method)}
 
     def __setstate__(self, state: State) -> None:
-        Miner.__init__(self, **state["question"], **state["schedule"], **state["method"])
-        snapshot = snapshot_in(state["streams"][0])
-        self._stream = Stream(self.query, self.method, self.schedule, snapshot)
+        Miner.__init__(
+            self,
+            **state["question"],
+            **state["schedule"],
+            **state["method"],
+            repeats=state.get("repeats"),
+        )
+        self._stream = self._stream_from(snapshot_in(state["streams"][0]))
         self._clock = clock_in(state)
         restore_held(self._watermark, state)
+        self._presume()
 
     def _state(self, stream: Stream) -> State:
-        streams = {None: stream.snapshot()}
-        return state_of(self.query, self.schedule, streams, self._clock, self._watermark)
+        mark = self._presumed
+        streams = {None: stream.snapshot() if mark is None else stream.snapshot_at(mark)}
+        state = state_of(self.query, self.schedule, streams, self._clock, self._own_watermark())
+        return state | self._repeats_keyword
+
+    def _stream_from(self, start: Snapshot | None) -> Stream:
+        return Stream(self.query, self.method, self.schedule, start, self._repeats)
+
+    def _holds(self, id: str | None) -> bool:
+        return id is not None and self._call(Stream.holds, id)
 
     def _next_basket(self) -> str:
         return f"basket {self._call(lambda stream: stream.log.end) + 1}"
@@ -244,42 +285,120 @@ class Miner:
             self._stream.tracker.accept()
             self._delivered = None
         if self._undo is not None:
-            broken, mark, self._clock, self._watermark = self._undo
-            self._stream = Stream(self.query, self.method, self.schedule, broken.snapshot_at(mark))
-        self._undo = self._stream, self._stream.mark(), self._clock, self._watermark
+            broken, mark, self._clock, self._watermark, self._run, presumed = self._undo
+            self._stream, self._presumed = (
+                self._stream_from(broken.snapshot_at(presumed or mark)),
+                None,
+            )
+            self._presume()
+        stream = self._stream
+        self._undo = stream, stream.mark(), self._clock, self._watermark, self._run, self._presumed
         return self._stream
 
-    def _add_timed(
+    def _add(
         self,
         stream: Stream,
         lines: dict[str, int],
-        written: tuple[int, int],
+        written: tuple[int, int] | None,
         details: dict[str, Any],
     ) -> None:
-        self._clock, time = self._clock.time_of(*written)
-        jump = 0 if stream.latest is None else time - stream.latest
-        if jump <= self._watermark.reach and len(self._watermark.held) == 0:
+        time, watermark = None, self._watermark
+        if written is not None:
+            self._clock, time = self._clock.time_of(*written)
+        if not stream.cutter.is_timed:
             stream.add(lines, time, details)
             return
+        id, latest = details.get("ids"), stream.latest
+        if (
+            id is not None
+            and self._repeats != "new"
+            and self._amend(stream, id, Order(lines, time, details.get("customers")))
+        ):
+            return
+        assert time is not None
+        if (
+            latest is not None
+            and abs(time - latest) <= watermark.distances.trust
+            and not len(watermark.held)
+        ):
+            stream.add(lines, time, details)
+            self._run += 1
+            return
         texts: dict[str, Any] = {name: text_column([cell]) for name, cell in details.items()}
-        self._take(
-            stream, replace(from_lines([lines], "a basket"), times=np.array([time]), **texts)
-        )
+        self._retract()
+        self._take(replace(from_lines([lines], "a basket"), times=np.array([time]), **texts))
 
-    def _take(self, stream: Stream, baskets: Baskets) -> None:
+    def _amend(self, stream: Stream, id: str | None, new: Order) -> bool:
+        """Apply a repeat to an order that is in the window or waits. Returns whether one does."""
+        held = self._watermark.held
+        index = None if not len(held) or held.ids is None or id is None else held.ids.index_of(id)
+        if id is None or (index is None and not stream.holds(id)):
+            return False
+        was_there = index is not None or stream.order(id).kind != REMOVED
+        if index is None and self._presumed is None:
+            stream.amend(id, new)
+            stream.log.prepare(0, 0, stream.log.scale)
+        elif index is None:
+            self._retract().amend(id, new)
+            self._presume()
+        else:
+            self._retract()
+            final = amended(id, held.order(index), new, self._repeats)
+            self._watermark.held = with_orders(held, {index: final})
+            self._presume()
+        return was_there or new.kind != REMOVED
+
+    def _take(self, baskets: Baskets) -> None:
         """Add baskets by way of the watermark, which looks out for strays."""
+        stream, watermark = self._stream, self._watermark
         if baskets.times is not None and len(baskets) and self.schedule.is_timed:
-            watermark = self._watermark = copy(self._watermark)  # The old one is for undoing.
-            # An answer may be asked for at once, so the first one or two times are believed.
-            is_alone = stream.latest is None and len(baskets) < 3
-            watermark.catch_up(int(baskets.times.max()) if is_alone else stream.latest)
-            last = baskets.time(len(baskets) - 1)
-            baskets, _, _, strays = watermark.push(baskets, np.zeros(len(baskets), np.int64))
-            for index in range(len(strays)):
-                progress.warn(set_aside_note(strays, index))
-            if watermark.previous > (watermark.clock or 0):
-                progress.warn(
-                    f"A basket waits: its time, {last}, is far ahead of all others. It counts if"
-                    " the next basket is as far ahead, or once advance() reaches it."
-                )
+            watermark.catch_up(stream.latest)
+            baskets, _, _, strays, ahead = watermark.push(baskets, np.zeros(len(baskets), np.int64))
+            self._warn_of(
+                strays, ahead, is_waiting=watermark.clock is None or watermark.doubt.lead == 1
+            )
         stream.extend(baskets)
+        stream.repeats = self._repeats
+        self._presume()
+
+    def _warn_of(self, strays: Baskets, ahead: Baskets, *, is_waiting: bool) -> None:
+        for index in range(len(strays)):
+            progress.warn(set_aside_note(strays, index))
+        held = self._watermark.held
+        if len(ahead):
+            progress.warn(holding_note(ahead, len(ahead) - 1))
+        elif is_waiting and len(held) - 1 not in self._presumable():
+            progress.warn(holding_note(held, len(held) - 1))
+
+    def _own_watermark(self) -> Watermark:
+        """A copy to change, so that the old one is left for undoing."""
+        watermark = copy(self._watermark)
+        watermark.doubt = watermark.doubt._replace(run=watermark.doubt.run + self._run)
+        return watermark
+
+    def _presumable(self) -> np.ndarray:
+        """The waiting baskets that are likely real: the first few, or those after a lull."""
+        watermark = self._watermark
+        times, doubt, far = watermark.held.times, watermark.doubt, watermark.distances.stray
+        if times is None or not len(times):
+            return NO_NUMBERS
+        if watermark.clock is None:
+            return np.flatnonzero(times <= np.sort(times)[(len(times) - 1) // 2] + far)
+        is_lull = doubt.lead > 0 and not doubt.is_wary
+        return np.flatnonzero((times <= watermark.clock + far) & is_lull)
+
+    def _presume(self) -> None:
+        """Show those baskets for the time being, as an answer may be asked for at any moment."""
+        if len(likely := self._presumable()):
+            self._presumed = self._stream.mark()
+            self._stream.extend(self._watermark.held[likely])
+
+    def _retract(self) -> Stream:
+        """Undo `_presume`, and make the watermark ours to change. Returns the stream."""
+        if self._presumed is not None:
+            self._stream, self._presumed = (
+                self._stream_from(self._stream.snapshot_at(self._presumed)),
+                None,
+            )
+        self._watermark, self._run = self._own_watermark(), 0
+        return self._stream

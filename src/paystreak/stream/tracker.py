@@ -6,6 +6,7 @@ The routes are upkeep, looking ahead and a fresh search. All give the same answe
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,20 @@ _MOST_LINES = 2**27  # Upkeep keeps room for several occurrences a line, at 32-b
 _STEPS_AT_ONCE = 4096
 
 
+class Extents(NamedTuple):
+    """Where some consecutive windows lie in a log, and which version of it each one has."""
+
+    firsts: np.ndarray
+    ends: np.ndarray
+    versions: np.ndarray
+
+    def part(self, which: slice) -> Extents:
+        return Extents(self.firsts[which], self.ends[which], self.versions[which])
+
+    def at(self, index: int) -> tuple[int, int, int]:
+        return self.firsts.item(index), self.ends.item(index), self.versions.item(index)
+
+
 class Tracker:
     """Gives each window's answer, and what entered and left since the answer that was last shown.
 
@@ -54,8 +69,8 @@ class Tracker:
         self._can_look_ahead = LOOKAHEAD.supports(query, method, schedule)
         self._answerer, self._edition = Answerer(query, method), log.edition
         self._costs = CostModel()
-        self._first = self._end = 0
-        self._found: tuple[tuple[int, int, int], Itemsets] | None = None
+        self._first = self._end = self._version = 0
+        self._found: tuple[tuple[int, ...], Itemsets] | None = None
         self.upkeep: Upkeep | None = None
         self._goal = (0, 0)  # What a set last needed to be in the answer, and the scale of that.
         self._margins, self._newcomers = np.zeros(0), 0
@@ -66,11 +81,15 @@ class Tracker:
         self._named = list(map(log.vocabulary.code, query.include + query.exclude))
         log.before_move = self._before_move
 
-    @property
-    def answerer(self) -> Answerer:
-        """An engine is good for as long as the baskets that it has seen keep their values."""
-        if self._edition != self._log.edition:
-            self._answerer, self._edition = Answerer(self._query, self._method), self._log.edition
+    def answerer_at(self, first: int, version: int) -> Answerer:
+        """An engine is good for as long as the baskets that it has seen stay as they were.
+
+        A published algorithm slides along the log's arrays, so it starts anew on an amended window.
+        """
+        is_apart = self._method.algorithm != "auto" and not self._log.is_as_stored(first, version)
+        if is_apart or self._edition != self._log.edition:
+            self._answerer = Answerer(self._query, self._method)
+            self._edition = -1 if is_apart else self._log.edition
         return self._answerer
 
     @property
@@ -91,36 +110,42 @@ class Tracker:
             np.array([int(row.utility.scaleb(scale)) for row in shown]),
             np.array([row.count for row in shown]),
         )
+        self._stop_upkeep()
         self._shown = Itemsets(
             sets, Catalog(vocabulary.names, vocabulary.labels, scale, self._query)
         )
 
-    def itemsets(self, first: int, end: int, panes: Panes | None = None) -> Itemsets:
-        """The answer for the baskets first:end."""
-        self._choose_route(first, end)
-        if upkeep := self._keep_up_to(first, end, QUIET):
-            return Itemsets(upkeep.answer(), self._catalog, self._log.window(first, end))
-        place = first, end, self._log.edition
+    def itemsets(self, first: int, end: int, version: int, panes: Panes | None = None) -> Itemsets:
+        """The answer for the baskets first:end, as they are in a version of the log."""
+        log = self._log
+        self._choose_route(first, end, version)
+        if upkeep := self._keep_up(QUIET):
+            return Itemsets(
+                upkeep.answer(), self._catalog, log.window_when_read(first, end, version)
+            )
+        place = first, end, version, log.edition
         if panes is None and self._found is not None and self._found[0] == place:
             return self._found[1]
-        found = self.answerer.answer(self._log.window(first, end, panes))
+        found = self.answerer_at(first, version).answer(log.window(first, end, panes, version))
         self._found = place, found
         if self._can_keep_up:
-            self._learn_from(self.answerer.engine, found)  # type: ignore[arg-type]
+            self._learn_from(self._answerer.engine, found)  # type: ignore[arg-type]
         return found
 
-    def changes(self, first: int, end: int, panes: Panes | None) -> Changes:
+    def changes(self, first: int, end: int, version: int, panes: Panes | None) -> Changes:
         """Offer what entered and left, up to the answer for the baskets first:end."""
-        self._choose_route(first, end)
-        upkeep = self._keep_up_to(first, end, OFFERING) if self._shown is None else None
+        self._choose_route(first, end, version)
+        upkeep = self._keep_up(OFFERING) if self._shown is None else None
         if upkeep is None:
-            return _between(*self._offer_whole(first, end, panes))
+            return _between(*self._offer_whole(first, end, version, panes))
         self._offered = None
         if not upkeep.loop.changed:
             return self._no_changes
         nodes, entered, left = upkeep.take_journal(3)
         return Changes(
-            Itemsets(Sets(nodes, entered), self._catalog, self._log.window(first, end)),
+            Itemsets(
+                Sets(nodes, entered), self._catalog, self._log.window_when_read(first, end, version)
+            ),
             Itemsets(Sets(nodes, left), self._catalog),
         )
 
@@ -131,36 +156,42 @@ class Tracker:
         self._shown = self._offered
 
     def runs(
-        self, firsts: np.ndarray, ends: np.ndarray, panes_at: Callable[[int], Panes | None]
+        self, extents: Extents, panes_at: Callable[[int], Panes | None]
     ) -> Iterator[tuple[int, Run]]:
         """The answers for many windows, in runs, each with the number of windows that it covers."""
         done = 0
-        while done < len(ends):
-            changes = self._many_steps(firsts[done - 1 :], ends[done - 1 :]) if done else None
+        while done < len(extents.ends):
+            changes = (
+                self._many_steps(extents.part(slice(done - 1, done - 1 + _STEPS_AT_ONCE)))
+                if done
+                else None
+            )
             if changes is None:
-                old, new = self._offer_whole(int(firsts[done]), int(ends[done]), panes_at(done))
+                old, new = self._offer_whole(*extents.at(done), panes_at(done))
                 self.accept()
                 count, run = 1, _one_step(old, new)
             else:
                 count = len(changes.left_starts) - 1
-                run = self._run(changes, firsts[done:], ends[done:])
+                run = self._run(changes, extents.part(slice(done, None)))
             done += count
             yield count, run
 
-    def _offer_whole(self, first: int, end: int, panes: Panes | None) -> tuple[Itemsets, Itemsets]:
+    def _offer_whole(
+        self, first: int, end: int, version: int, panes: Panes | None
+    ) -> tuple[Itemsets, Itemsets]:
         """The answer last shown and this window's, which upkeep takes over if it is running."""
-        new = self.itemsets(first, end, panes)
+        new = self.itemsets(first, end, version, panes)
         old = self.shown
-        self._offered = None if self._keep_up_to(first, end, OFFERING) else new
+        self._offered = None if self._keep_up(OFFERING) else new
         return old, new
 
-    def _choose_route(self, first: int, end: int) -> None:
+    def _choose_route(self, first: int, end: int, version: int) -> None:
         """Start or stop upkeep, as suits the step to this window."""
-        moved, log = end - self._end, self._log
-        if moved == 0 and first == self._first and self.upkeep is None:
+        moved, log = end - self._end + version - self._version, self._log
+        onward = first >= self._first and end >= self._end and version >= self._version
+        if moved == 0 and onward and first == self._first and self.upkeep is None:
             return
-        onward = moved >= 0 and first >= self._first
-        self._first, self._end = first, end
+        self._first, self._end, self._version = first, end, version
         if not (onward and self._costs.favours_upkeep(moved, end - first) and self._fits_upkeep()):
             self._stop_upkeep()
             return
@@ -168,10 +199,12 @@ class Tracker:
         if upkeep is None or upkeep.lines is not log.lines:
             self._stop_upkeep()
             if self._goal[1] == log.scale:
-                self._start_upkeep(log.window(first, end))
+                self._start_upkeep(log.stored(first, end))
         elif len(vocabulary.newcomers) > self._newcomers:
             upkeep.learn_names(vocabulary.newcomers[self._newcomers :], vocabulary.names)
         self._newcomers = len(vocabulary.newcomers)
+        if self.upkeep is not None and log.version != log.moved_at:
+            self.upkeep.read_amendments_from(log.amendments.lines, log.amendments.places)
 
     def _fits_upkeep(self) -> bool:
         log = self._log
@@ -199,13 +232,14 @@ class Tracker:
         self._stop_upkeep()
         return [np.array(self._named, np.int32), self.shown.sets.nodes["item"]]
 
-    def _keep_up_to(self, first: int, end: int, reporting: int) -> Upkeep | None:
-        """Upkeep, moved to this window. None means that a fresh search must answer."""
+    def _keep_up(self, reporting: int) -> Upkeep | None:
+        """Upkeep, moved to the window last chosen for. None if a fresh search must answer."""
         if (upkeep := self.upkeep) is not None:
-            limits, gross = self._limits, 0
-            if self._query.min_share:
-                gross = int(self._log.gross(first, end))
-            upkeep.one_step[0] = first, end, limits.threshold(gross), limits.max_count(end - first)
+            limits, log, place = self._limits, self._log, (self._first, self._end, self._version)
+            gross = int(log.gross(*place)) if self._query.min_share else 0
+            most = limits.max_count(int(log.count(*place)) if self._query.max_support else 0)
+            amended = self._version - log.moved_at
+            upkeep.one_step[0] = self._first, self._end, amended, limits.threshold(gross), most
             if not self._run_loop(upkeep, reporting):
                 self._stop_upkeep()
         return self.upkeep
@@ -226,36 +260,37 @@ class Tracker:
             costs.failed()
         return status == DONE
 
-    def _many_steps(self, firsts: np.ndarray, ends: np.ndarray) -> ChangeLog | None:
+    def _many_steps(self, extents: Extents) -> ChangeLog | None:
         """The changes at some leading windows after the first, which is the one last shown."""
         if not self._fits_upkeep():
             return None
-        steps = self._tiny_steps(firsts[:_STEPS_AT_ONCE], ends[:_STEPS_AT_ONCE])
+        steps = self._tiny_steps(extents)
         if len(steps) < 2:
             return None
         changes = self._look_ahead(steps) or self._keep_up_through(steps[1:])
         if changes is not None:
-            last = len(changes.left_starts) - 1
-            self._first, self._end = int(firsts[last]), int(ends[last])
+            self._first, self._end, self._version = extents.at(len(changes.left_starts) - 1)
         return changes
 
-    def _tiny_steps(self, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    def _tiny_steps(self, extents: Extents) -> np.ndarray:
         """The leading windows that are each a tiny step from the one before, with their limits."""
-        large = ~is_tiny(np.diff(ends), (ends - firsts)[1:])
-        steps = np.empty(1 + int(large.argmax()) if large.any() else len(ends), TARGET)
-        limits = MovingLimits(self._query, self._log.scale)
-        steps["first"], steps["end"] = firsts[: len(steps)], ends[: len(steps)]
+        large = ~is_tiny(
+            np.diff(extents.ends + extents.versions), (extents.ends - extents.firsts)[1:]
+        )
+        steps = np.empty(1 + int(large.argmax()) if large.any() else len(extents.ends), TARGET)
+        limits, tiny = MovingLimits(self._query, self._log.scale), extents.part(slice(len(steps)))
+        steps["first"], steps["end"] = tiny.firsts, tiny.ends
+        steps["amended"] = tiny.versions - self._log.moved_at
         steps["threshold"], steps["max_count"] = limits.threshold(0), limits.max_count(0)
         if self._query.min_share:
-            grosses = self._log.gross(steps["first"], steps["end"]).tolist()
-            steps["threshold"] = list(map(limits.threshold, grosses))
+            steps["threshold"] = list(map(limits.threshold, self._log.gross(*tiny).tolist()))
         if self._query.max_support:
-            sizes = (steps["end"] - steps["first"]).tolist()
-            steps["max_count"] = list(map(limits.max_count, sizes))
+            steps["max_count"] = list(map(limits.max_count, self._log.count(*tiny).tolist()))
         return steps
 
     def _keep_up_through(self, steps: np.ndarray) -> ChangeLog | None:
-        self._choose_route(int(steps["first"][0]), int(steps["end"][0]))
+        first, end, amended, *_ = steps[0].item()
+        self._choose_route(first, end, self._log.moved_at + amended)
         if (upkeep := self.upkeep) is None or self._shown is not None:
             return None
         upkeep.loop.steps = steps
@@ -267,7 +302,8 @@ class Tracker:
         return changes
 
     def _look_ahead(self, steps: np.ndarray) -> ChangeLog | None:
-        first, end = int(steps["first"][0]), int(steps["end"][0])
+        (first, end, amended, *_), log = steps[0].item(), self._log
+        steps, version = steps[steps["amended"] == amended], log.moved_at + amended
         moved = np.maximum(steps["first"] - first, steps["end"] - end)
         steps = steps[(moved <= lookahead_reach(end - first)) & (steps["first"] < end)]
         if not self._can_look_ahead or not self._costs.favours_lookahead(
@@ -277,7 +313,9 @@ class Tracker:
         if moved[len(steps) - 1] == 0:  # No basket comes or goes, so nothing changes.
             starts = np.zeros(len(steps), np.int64)
             return ChangeLog(NO_SETS.nodes, NO_NUMBERS, NO_NUMBERS, starts, starts)
-        union = self._log.window(first, int(steps["end"][-1]))
+        union = log.window(first, int(steps["end"][-1]), None, version)
+        if union.end != steps["end"][-1]:  # Some baskets were removed, so the others have moved.
+            return None
         try:
             ahead = Lookahead(union, steps, self._query, self._method)
         except LimitError:
@@ -288,7 +326,7 @@ class Tracker:
         self._learn_from(ahead.search, self._shown)
         return ahead.change_log
 
-    def _run(self, changes: ChangeLog, firsts: np.ndarray, ends: np.ndarray) -> Run:
+    def _run(self, changes: ChangeLog, extents: Extents) -> Run:
         """Steps of which only the changes were written down.
 
         A second tracker trails this one, and finds a step's whole answer if that is read.
@@ -301,7 +339,7 @@ class Tracker:
             reader, self._reader = self._reader, None
             reader = reader or Tracker(self._query, self._method, self._schedule, log)
             reader._log = log
-            found = reader.itemsets(int(firsts[step]), int(ends[step]))
+            found = reader.itemsets(*extents.at(step))
             self._reader = reader
             return found
 

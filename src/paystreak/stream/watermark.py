@@ -1,26 +1,31 @@
 """Event time: baskets wait until no earlier one is expected, and then go on in order.
 
-The clock is the latest time that is believed, and the watermark is `lateness` behind it. A time
-more than `reach` ahead of the clock would empty the window, so it is believed only when the next
-basket is that far ahead too. Until then its basket waits, and a stray is set aside.
-All of this depends on the order of arrival alone, never on how arrivals are batched.
+The clock is the latest time that is believed, and the watermark is `lateness` behind it. A time far
+ahead of the clock opens a *doubt*, on which the next baskets vote. Those that are as far ahead
+bear the jump out, and those in step with the clock count twice against it. Until it is settled
+such baskets wait. If it is refuted they wait for the clock to reach them or, as strays, are set
+aside. All of this depends on the order of arrival alone, never on how arrivals are batched.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from paystreak.compiled.kernel import kernel
+from paystreak.compiled.kernel import kernel, step
+from paystreak.compiled.records import Record, Vector
 from paystreak.model.baskets import NO_BASKETS, NO_NUMBERS, Baskets, joined
-from paystreak.model.clock import NEVER
 from paystreak.model.schedule import Period, Schedule
-from paystreak.model.strays import reach_of, stray_distance, strays_among
-from paystreak.model.times import DAY, to_micros
+from paystreak.model.strays import FEW, Distances, strays_among
+from paystreak.model.times import DAY, NO_TIME, to_micros
 
 _EARLIEST_LIKELY = to_micros("1990-01-01")
+_QUORUM, _WARY_QUORUM = 8, 32
+_ESTABLISHED = 4
+"""So many baskets in step with each other are the real sales, from which a jump is doubted."""
 
 
 class Released(NamedTuple):
@@ -32,47 +37,103 @@ class Released(NamedTuple):
     passed: int | None = None
     """No more baskets before this time are expected."""
     strays: Baskets = NO_BASKETS
-    """Set aside, because their times are far from those of all their neighbours."""
+    """Set aside, because their times are far from those of the real sales."""
+    ahead: Baskets = NO_BASKETS
+    """Found to be ahead of the real sales, and so kept waiting."""
+
+
+class Doubt(NamedTuple):
+    """The state of the vote on a jump in time."""
+
+    lead: int = 0
+    """The votes for it less those against. 0 if no jump is in doubt."""
+    least: int = 0
+    """The earliest time that voted for it."""
+    run: int = 0
+    """How many baskets have been believed since the last jump. It takes a few to outvote one."""
+    is_wary: bool = False
+    """Whether the last jump was refuted, so that some clock may be fast."""
 
 
 class Watermark:
     """The baskets that wait. Equal times go on by partition, and then by arrival."""
 
-    def __init__(self, schedule: Schedule, lateness: int = 0, *, only_strays: bool = False) -> None:
-        """With `only_strays`, a basket waits only if it may be a stray."""
-        self._lateness, self._distance = lateness, stray_distance(schedule, lateness)
-        self.reach = self._distance if only_strays else reach_of(schedule, lateness)
+    def __init__(self, schedule: Schedule, lateness: int = 0, *, patient: bool = False) -> None:
+        """A `patient` one is for a caller that can show the waiting baskets in the meantime.
+
+        It sees a few before it believes the first, and needs no second word for a lone jump.
+        """
+        self._lateness, self.distances = lateness, Distances.of(schedule, lateness)
+        self._patient = patient
+        if patient:
+            self.distances = self.distances._replace(reach=self.distances.stray)
         # Under steps by count the first basket may be due an answer before a second one comes.
-        self._eager = not (schedule.default_step.timed or only_strays)
+        self._eager = not (schedule.default_step.timed or patient)
         self.held, self.partitions = NO_BASKETS, NO_NUMBERS
         self.clock: int | None = None
-        self.previous = NEVER
-        """The time of the last basket to arrive."""
+        self.doubt = Doubt()
         self.late = 0
         """How many baskets came after their turn."""
 
-    def push(self, baskets: Baskets, partitions: np.ndarray) -> Released:
-        """Take in baskets with times, and let go of those whose turn has come."""
+    def push(
+        self, baskets: Baskets, partitions: np.ndarray, followers: np.ndarray | None = None
+    ) -> Released:
+        """Take in baskets with times, and let go of those whose turn has come.
+
+        Those in the mask of `followers` must not pass a waiting basket with the same id.
+        """
         first = len(self.held)
         self.held = joined([self.held, baskets])
         self.partitions = np.append(self.partitions, partitions)
-        if self.clock is None:
-            self.clock = self._first_clock()
-            return Released() if self.clock is None else self._release(0, starting=True)
-        return self._release(first) if len(baskets) else Released()
+        votes = ~self.held.removals()
+        if followers is not None and followers.any():
+            self._line_up(first + np.flatnonzero(followers))
+        if self.clock is not None:
+            return self._release(first, votes) if len(baskets) else Released()
+        self._start_clock(votes)
+        return Released() if self.clock is None else self._release(0, votes, starting=True)
 
-    def flush(self, seen: int, period: Period) -> Released:
-        """Let go of every basket: the input has ended, with `seen` baskets already gone on."""
+    def _line_up(self, followers: np.ndarray) -> None:
+        """Give each of these the time and partition of the last basket before it with its id."""
+        held = self.held
+        last: dict[tuple[str, str | None], int] = {}
+        if held.ids is None or held.times is None:
+            return
+        times, wanted = held.times.copy(), set(followers.tolist())
+        for index in held.ids.is_in(held.ids.gather(followers).implode()).arg_true():
+            order = held.ids[index], None if held.keys is None else held.keys[index]
+            if index in wanted and order in last:
+                times[index], self.partitions[index] = (
+                    times[last[order]],
+                    self.partitions[last[order]],
+                )
+            last[order] = index
+        self.held = replace(held, times=times)
+
+    def flush(self, seen: int, period: Period, *, keeping: bool = False) -> Released:
+        """Let go of the baskets: the input has ended, with `seen` baskets already gone on.
+
+        Those that are known to be ahead are set aside or, if we are `keeping` them, wait on.
+        """
         if self.held.times is None or len(self.held) == 0:
             return Released()
         order = np.lexsort((self.partitions, self.held.times))
-        times = self.held.times[order]
-        strays = strays_among(times, self._distance, period, seen=seen, latest=self.clock)
-        released = Released(
-            self.held[order[~strays]], times[~strays], None, self.held[order[strays]]
+        held, partitions, times = self.held[order], self.partitions[order], self.held.times[order]
+        timed = np.flatnonzero(times != NO_TIME)
+        strays, ahead = np.zeros((2, len(held)), bool)
+        strays[timed] = strays_among(
+            held[timed], self.distances, period, seen=seen, latest=self.clock
         )
-        self.held, self.partitions, self.previous = NO_BASKETS, NO_NUMBERS, NEVER
-        self.catch_up(max(released.clock.tolist(), default=None))
+        if self.clock is not None and self.doubt.is_wary and self.doubt.lead < FEW:
+            ahead = (times > self.clock) & ~strays
+        going, waiting = np.flatnonzero(~(strays | ahead)), np.flatnonzero(ahead & keeping)
+        clock = np.maximum(times[going], times[timed].min(initial=self.clock or 2**62))
+        released = Released(
+            held[going], clock, None, held[np.flatnonzero(strays | (ahead > keeping))]
+        )
+        self.held, self.partitions = held[waiting], partitions[waiting]
+        self.doubt = self.doubt._replace(lead=0)
+        self.catch_up(max(times[going][times[going] != NO_TIME].tolist(), default=None))
         return released
 
     def advance(self, time: int) -> Baskets:
@@ -83,34 +144,47 @@ class Watermark:
         due = self.held.times <= time
         released = self.held[np.flatnonzero(due)]
         self.held, self.partitions = self.held[np.flatnonzero(~due)], self.partitions[~due]
+        if self.doubt.least <= time + self.distances.trust:
+            self.doubt = self.doubt._replace(lead=0)
         return released
 
-    def _first_clock(self) -> int | None:
-        """The time to start from, once the first baskets agree on one."""
-        if self.held.times is None:
-            return None
-        times = self.held.times[:3].tolist()
-        if self._eager and _EARLIEST_LIKELY <= times[0] <= to_micros(datetime.now()) + 2 * DAY:
-            return times[0]
-        if len(times) >= 2 and abs(times[0] - times[1]) <= self._distance:
-            return min(times[:2])
-        if len(times) < 3:
-            return None
-        return min(time for time in times if time >= sorted(times)[1] - self._distance)
+    def catch_up(self, time: int | None) -> None:
+        """The windows have reached this time, perhaps on input that did not come through here."""
+        if time is not None:
+            self.clock = max(time, time if self.clock is None else self.clock)
 
-    def _release(self, first: int, *, starting: bool = False) -> Released:
+    def _start_clock(self, votes: np.ndarray) -> None:
+        """Set the clock, once the first baskets agree on a time."""
+        if self.held.times is None or not votes.any():
+            return
+        times, (trust, reach, far) = self.held.times[votes][:FEW].tolist(), self.distances
+        if self._eager and _EARLIEST_LIKELY <= times[0] <= to_micros(datetime.now()) + 2 * DAY:
+            self.clock = times[0]
+        elif not self._patient and len(times) >= 2 and abs(times[0] - times[1]) <= reach:
+            self.clock = min(times[:2])
+        elif len(times) == FEW:
+            middle = sorted(times)[FEW // 2]
+            near = [time for time in times if abs(time - middle) <= trust]
+            likely = [time for time in times if abs(time - middle) <= far]
+            self.clock = (near if len(near) >= _ESTABLISHED else likely)[0]
+        if self.clock is not None and times[0] > self.clock + trust:
+            self.doubt = Doubt(run=FEW)
+
+    def _release(self, first: int, votes: np.ndarray, *, starting: bool = False) -> Released:
         """The held baskets from `first` on have just arrived."""
         times, before = self.held.times, self.clock
         assert times is not None and before is not None
-        clocks = np.empty(len(times) - first, np.int64)
-        _follow_clock(times[first:], clocks, before, self.previous, self.reach)
-        # A basket far ahead is judged when the next arrives. It cannot have gone on before that.
-        strays = np.zeros(len(times), bool)
-        strays[first:-1] = times[first:-1] > clocks[1:] + self._distance
-        if first and self.previous > clocks[0] + self._distance:
-            strays[first - 1] = True
+        clocks, strays = np.empty(len(times) - first, np.int64), np.zeros(len(times), bool)
+        arrays = {"times": times, "votes": votes, "clocks": clocks, "strays": strays}
+        poll = Poll(
+            **arrays, **self.distances._asdict(), **self.doubt._asdict(), clock=before, refuted=-1
+        )
+        _follow_clock(poll, first)
         if starting:
-            strays[:2] |= times[:2] < before - self._distance
+            strays[:FEW] |= (times < before - self.distances.stray)[:FEW] & votes[:FEW]
+            strays[:FEW] &= (times > before)[:FEW] | (
+                np.arange(len(times)) < np.argmax(times == before)
+            )[:FEW]
         passed = np.append(before, clocks) - self._lateness
         # With a lateness, a basket at the very edge waits: another partition may still tie with it.
         turns = passed[1:].searchsorted(times, "right" if self._lateness else "left")
@@ -119,30 +193,80 @@ class Watermark:
         order = np.lexsort((self.partitions, times, turns))
         order = order[(turns[order] < len(clocks)) & ~strays[order]]
         clock = np.maximum(times[order], passed[turns[order]])
-        self.late += int(np.count_nonzero(clock > times[order]))
-        released = Released(
-            self.held[order], clock, int(passed[-1]), self.held[strays.nonzero()[0]]
-        )
+        self.late += int(np.count_nonzero((clock > times[order]) & votes[order]))
         waiting = np.flatnonzero((turns == len(clocks)) & ~strays)
+        is_ahead = (times[waiting] > poll.clock + poll.trust) & (waiting <= poll.refuted)
+        parts = (
+            self.held[own] if len(own) else NO_BASKETS
+            for own in (np.flatnonzero(strays), waiting[is_ahead])
+        )
+        released = Released(self.held[order], clock, int(passed[-1]), *parts)
         self.held, self.partitions = self.held[waiting], self.partitions[waiting]
-        self.clock, self.previous = int(clocks[-1]), int(times[-1])
+        self.clock, self.doubt = poll.clock, Doubt(*(getattr(poll, name) for name in Doubt._fields))
         return released
 
-    def catch_up(self, time: int | None) -> None:
-        """The windows have reached this time, perhaps on input that did not come through here."""
-        if time is not None:
-            self.clock = max(time, time if self.clock is None else self.clock)
+
+class Poll(Record):
+    """The arrivals that move a clock, with the fields of `Distances` and of `Doubt`."""
+
+    times: Vector[int]
+    votes: Vector[bool]  # False for a removal, which says nothing of the time.
+    clocks: Vector[int]  # The output: the clock after each arrival.
+    strays: Vector[bool]
+    clock: int
+    trust: int
+    reach: int
+    stray: int
+    lead: int
+    least: int
+    run: int
+    is_wary: bool
+    judged: int  # The times before this index have been looked at for strays.
+    refuted: int  # The index at which a jump was last refuted.
 
 
 @kernel
-def _follow_clock(
-    times: np.ndarray, clocks: np.ndarray, clock: int, previous: int, reach: int
-) -> None:
-    """Fill in the clock after each arrival."""
-    for index in range(len(times)):
-        time = times[index]
-        if time > clock + reach:
-            clock = max(clock, min(time, previous))
-        if time <= clock + reach:
-            clock = max(clock, time)
-        clocks[index], previous = clock, time
+def _follow_clock(poll: Poll, first: int) -> None:
+    """Fill in the clock after each arrival from `first` on, and mark the strays."""
+    for index in range(first, len(poll.times)):
+        time = poll.times[index]
+        if poll.votes[index] and time > poll.clock + poll.trust:
+            _vote_for(poll, index)
+        elif poll.votes[index] and time >= poll.clock - poll.trust:
+            poll.clock, poll.run = max(poll.clock, time), poll.run + 1
+            if 0 < poll.lead <= 2:
+                poll.is_wary, poll.refuted = True, index
+                _mark_strays(poll, index)
+            poll.lead = max(poll.lead - 2, 0)
+        elif poll.votes[index] and not poll.lead:
+            poll.run //= 4  # Where baskets come very late, one that seems early may be on time.
+        poll.clocks[index - first] = poll.clock
+
+
+@step
+def _vote_for(poll: Poll, index: int) -> None:
+    """Count a vote for a jump. If that bears it out, this time may be a further jump itself."""
+    time = poll.times[index]
+    while time > poll.clock + poll.trust:
+        poll.least = min(poll.least, time) if poll.lead else time
+        poll.lead += 1
+        if poll.lead < _quorum(poll):
+            return
+        poll.clock, poll.run, poll.lead, poll.is_wary = poll.least, poll.lead - 1, 0, False
+        _mark_strays(poll, index)
+    poll.clock, poll.run = max(poll.clock, time), poll.run + 1
+
+
+@step
+def _quorum(poll: Poll) -> int:
+    """The lead that bears a jump out. Where sales are sparse, every gap is a jump."""
+    if poll.run < _ESTABLISHED:
+        return 1 + (poll.least > poll.clock + poll.reach)
+    return min(poll.run, _WARY_QUORUM if poll.is_wary else _QUORUM)
+
+
+@step
+def _mark_strays(poll: Poll, end: int) -> None:
+    for index in range(poll.judged, end):
+        poll.strays[index] = poll.times[index] > poll.clock + poll.stray
+    poll.judged = end

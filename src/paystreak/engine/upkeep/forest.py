@@ -9,7 +9,14 @@ from __future__ import annotations
 
 from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Int16, Int32, Record, Vector
-from paystreak.engine.search.database import Indexer, holds_included, index_occurrences, sort_lines
+from paystreak.engine.search.database import (
+    Database,
+    Indexer,
+    Transactions,
+    holds_included,
+    index_occurrences,
+    sort_lines,
+)
 from paystreak.engine.search.projection import lines_needed
 from paystreak.engine.search.state import Search
 from paystreak.engine.sets import register
@@ -69,6 +76,10 @@ class Forest(Record):
     first: int  # The window is the stream's baskets first:end.
     end: int
     starts: Vector[int]  # By basket from `started_at`: where its lines are in the database.
+    ends: Vector[int]
+    amender: Indexer  # Its transactions are the new versions of baskets.
+    amended_places: Vector[int]  # By amendment: the basket that it replaces.
+    amended: int  # How many amendments have been applied.
     next_rank: int  # For the next new item. New items are rare, so they go before all others.
 
 
@@ -223,9 +234,9 @@ def add_class(forest: Forest, code: int, rank: int, room: int) -> None:
 
 
 @step
-def add_new_items(forest: Forest, basket: int) -> bool:
+def add_new_items(forest: Forest, transactions: Transactions, basket: int) -> bool:
     """Give a class to each new item of a basket. Returns False if the spare ranks have run out."""
-    transactions, search = forest.indexer.transactions, forest.search
+    search = forest.search
     for line in range(transactions.starts[basket], transactions.starts[basket + 1]):
         code = transactions.items[line]
         know_codes(forest, code + 1)
@@ -260,19 +271,48 @@ def shift(forest: Forest, start: int, end: int, sign: int) -> None:
     for line in range(end - 1, start - 1, -1):
         rank, value, later = database.items[line], database.values[line], end - line - 1
         forest.values[database.code_of[rank]] = value
+        occurrence = database.ends[rank] - 1 if sign > 0 else find_occurrence(database, line)
         if line == start or not search.limits.included:
             held, own = walk(forest, rank, sign), forest.classes[rank]
             if later >= needed:
-                occurrence = database.ends[rank] - 1 if sign > 0 else database.firsts[rank]
                 gain = max(database.occurrences[occurrence].bound, 0)
                 own.reach += sign * gain
                 if held >> min(later, 62) == 0:  # Else the tree has all of the basket's subsets.
                     raise_hidden(own, sign, gain if sign > 0 else max(later_losses - value, 0))
                     watch(forest, rank)
         later_losses -= min(value, 0)
+        if sign < 0:
+            drop_occurrence(database, rank, occurrence)
     for line in range(start, end):
         forest.values[database.code_of[database.items[line]]] = NOT_IN_BASKET
     search.work += 20 + 12 * (end - start)
+
+
+@step
+def find_occurrence(database: Database, line: int) -> int:
+    """Where a line is among its item's occurrences. They are in order, and it is mostly first."""
+    low, high = database.firsts[database.items[line]], database.ends[database.items[line]] - 1
+    while database.occurrences[low].start <= line:
+        middle = (low + high) >> 1
+        if database.occurrences[middle].start <= line:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@step
+def drop_occurrence(database: Database, rank: int, occurrence: int) -> None:
+    """Close the gap from whichever end of the item's occurrences is nearer."""
+    first, end = database.firsts[rank], database.ends[rank]
+    if occurrence - first <= end - 1 - occurrence:
+        for place in range(occurrence, first, -1):
+            database.occurrences[place] = database.occurrences[place - 1]
+        database.firsts[rank] += 1
+    else:
+        for place in range(occurrence, end - 1):
+            database.occurrences[place] = database.occurrences[place + 1]
+        database.ends[rank] -= 1
 
 
 @step
@@ -289,17 +329,41 @@ def raise_hidden(own: ClassState, sign: int, gain: int) -> None:
 @step
 def arrive(forest: Forest) -> bool:
     """Take in the next basket. Returns False, with no change, if it has too many new items."""
-    indexer, database = forest.indexer, forest.search.database
-    basket, start = forest.end - forest.offset, len(database.items)
-    if holds_included(indexer.transactions, basket) and not add_new_items(forest, basket):
+    start = len(forest.search.database.items)
+    if not take_in(forest, forest.indexer, forest.end - forest.offset):
         return False
-    most = start + indexer.transactions.starts[basket + 1] - indexer.transactions.starts[basket]
+    forest.starts.append(start)
+    forest.ends.append(len(forest.search.database.items))
+    forest.end += 1
+    return True
+
+
+@step
+def amend(forest: Forest) -> bool:
+    """Apply the next amendment, unless its basket has left. Returns False as `arrive` does."""
+    place, start = forest.amended_places[forest.amended], len(forest.search.database.items)
+    if place >= forest.first:
+        if not take_in(forest, forest.amender, forest.amended):
+            return False
+        basket = place - forest.started_at
+        shift(forest, forest.starts[basket], forest.ends[basket], -1)
+        forest.starts[basket], forest.ends[basket] = start, len(forest.search.database.items)
+    forest.amended += 1
+    return True
+
+
+@step
+def take_in(forest: Forest, indexer: Indexer, basket: int) -> bool:
+    """Add one of an indexer's transactions to the end of the database, and to its classes."""
+    transactions, database = indexer.transactions, forest.search.database
+    if holds_included(transactions, basket) and not add_new_items(forest, transactions, basket):
+        return False
+    start = len(database.items)
+    most = start + transactions.starts[basket + 1] - transactions.starts[basket]
     database.items.resize(most)
     database.values.resize(most)
     end = sort_lines(database, indexer, basket, start)
     database.items.resize(end)
-    forest.starts.append(end)
-    forest.end += 1
     for line in range(start, end):
         rank = database.items[line]
         if database.ends[rank] == forest.classes[rank].occurrence_room:
@@ -312,10 +376,6 @@ def arrive(forest: Forest) -> bool:
 @step
 def leave(forest: Forest) -> None:
     """Let the oldest basket go."""
-    database = forest.search.database
     basket = forest.first - forest.started_at
-    start, end = forest.starts[basket], forest.starts[basket + 1]
     forest.first += 1
-    shift(forest, start, end, -1)
-    for line in range(start, end):
-        database.firsts[database.items[line]] += 1
+    shift(forest, forest.starts[basket], forest.ends[basket], -1)

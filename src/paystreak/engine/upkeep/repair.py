@@ -18,6 +18,7 @@ from paystreak.engine.upkeep.forest import (
     OUT_OF_REACH,
     Forest,
     add_class,
+    amend,
     arrive,
     know_codes,
     leave,
@@ -39,7 +40,7 @@ from paystreak.engine.upkeep.ranking import (
 )
 from paystreak.model.baskets import starts_of
 from paystreak.model.query import Method, Query
-from paystreak.model.window import Window
+from paystreak.model.window import Lines, Window
 
 DONE, PAUSED, STALE, TOO_COSTLY = range(4)
 """STALE means that the forest must be built anew, and TOO_COSTLY that a fresh search is cheaper."""
@@ -58,6 +59,7 @@ class Target(Record):
 
     first: int
     end: int
+    amended: int  # How many amendments it has.
     threshold: int
     max_count: int
 
@@ -112,7 +114,6 @@ def start_forest(forest: Forest, order: ItemOrder) -> None:
         add_class(forest, code, rank, 2 * order.counts[code] + 2)
         forest.classes[rank].margin = order.margins[code]
     forest.next_rank = included + order.spare_ranks - 1
-    forest.starts.append(0)
 
 
 @kernel
@@ -144,12 +145,16 @@ def take_steps(loop: SlideLoop, until: int) -> int:
         if loop.step > 0 and len(journal.nodes) > loop.most_journal:
             break
         target = loop.steps[loop.step]
-        while forest.end < target.end or forest.first < target.first:
+        while (
+            forest.end < target.end
+            or forest.first < target.first
+            or forest.amended < target.amended
+        ):
             if search.work >= until:
                 return PAUSED
             if forest.first < min(target.first, forest.end):
                 leave(forest)
-            elif not arrive(forest):
+            elif not (arrive(forest) if forest.end < target.end else amend(forest)):
                 return STALE
         status = make_exact(loop, target, until)
         if status != DONE:
@@ -307,7 +312,8 @@ class Upkeep:
     ) -> None:
         limits = limits_of(query, window)
         indexing = Indexing(window, query, limits, method.thread_count)
-        self.lines = window.stream
+        self.lines, self._included = window.stream, indexing.included
+        self._amendments: Lines | None = None
         self.search = new_search(Database(first_negative=NO_LIMIT), limits, {})
         self.search.top_k.top = 0  # The ranking applies `top`, and a repair has a fixed floor.
         self._journal = Journal()
@@ -326,6 +332,7 @@ class Upkeep:
             indexer=Indexer(
                 transactions=transactions_of(window.stream, indexing.included), limits=limits
             ),
+            amender=Indexer(limits=limits),
             offset=window.offset,
             **dict.fromkeys(["started_at", "first", "end"], window.first),
         )
@@ -356,6 +363,12 @@ class Upkeep:
         self._text[edges[0] : edges[-1]] = np.frombuffer(b"".join(encoded), np.uint8)
         self._spans["start"][codes], self._spans["end"][codes] = edges[:-1], edges[1:]
         self._text_end = int(edges[-1])
+
+    def read_amendments_from(self, lines: Lines, places: np.ndarray) -> None:
+        """Lend the loop the new versions of baskets. It needs them again when they have moved."""
+        if lines is not self._amendments:
+            self._amendments, self._forest.amended_places = lines, places
+            self._forest.amender.transactions = transactions_of(lines, self._included)
 
     def take_journal(self, parts: int = len(ChangeLog._fields)) -> list[np.ndarray]:
         """The first fields of a `ChangeLog`, for the steps that the loop has just taken."""

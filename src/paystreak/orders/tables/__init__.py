@@ -4,8 +4,11 @@
    a basket on each row.
 2. `columns` gives each column its role, by the `names` in use and by what is known of `exports`.
 3. `rows` loads those columns, `lookups` adds those of the order and product tables, and `runs`
-   groups the rows into baskets. `cells`, `amounts` and `dates` read what is written in them.
+   groups the rows into baskets. `overlaps` finds the orders that several tables hold. `cells`,
+   `amounts` and `dates` read what is written in them.
 4. `doubts` checks the roles against the data, `unsold` marks what was cancelled, and `worth` works
    out what the shop kept for each line.
 5. `returns` sets returns against their sales, and `filters` keeps the baskets that were asked for.
+
+`line_messages` puts the order lines of a stream through the same steps.
 """

@@ -16,9 +16,12 @@ import numpy as np
 import polars as pl
 
 from paystreak.model.account import Account
-from paystreak.model.baskets import NO_CUSTOMER, Baskets, starts_of
+from paystreak.model.baskets import NO_CUSTOMER, Baskets, Undone, starts_of
 from paystreak.model.clock import in_time_order
 from paystreak.model.errors import InputError, asking, counted, quoted
+from paystreak.model.money import PLACES
+from paystreak.model.repeats import CREDIT
+from paystreak.model.series import text_column
 from paystreak.orders.assembly import Skips, assemble, from_item_lists
 from paystreak.orders.exact import Exact
 from paystreak.orders.options import ReadOptions
@@ -28,9 +31,10 @@ from paystreak.orders.tables.columns import ROW, Columns, choose_columns
 from paystreak.orders.tables.filters import Condition
 from paystreak.orders.tables.lookups import with_lookups
 from paystreak.orders.tables.opening import Table
+from paystreak.orders.tables.overlaps import superseded_rows
 from paystreak.orders.tables.returns import match_returns
 from paystreak.orders.tables.rows import Rows, drop_headers, drop_totals, fill_basket_ids, load_rows
-from paystreak.orders.tables.runs import read_runs, spread
+from paystreak.orders.tables.runs import Runs, read_runs, spread
 from paystreak.orders.tables.unfolding import bare_baskets, unfolded
 from paystreak.orders.tables.unsold import mark_unsold
 from paystreak.orders.tables.worth import Worth, amounts_in
@@ -40,8 +44,13 @@ _TOTALS = "as totals of their orders"
 _ELSEWHERE = "by `where`"
 
 
-def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> Baskets:
-    """The baskets in tables of any layout. The others need the columns chosen in the first."""
+def from_tables(
+    first: Table, others: Iterable[Table], options: ReadOptions, *, are_chunks: bool = False
+) -> Baskets:
+    """The baskets in tables of any layout. The others need the columns chosen in the first.
+
+    Tables that `are_chunks` may be stretches of one table, cut at any row.
+    """
     if (cells := bare_baskets(first, options)) is not None:
         return _from_bare_baskets(first, cells, others, options)
     first = unfolded(first, options)
@@ -69,7 +78,12 @@ def from_tables(first: Table, others: Iterable[Table], options: ReadOptions) -> 
     rows.reject_misfits()
     for each in lookups:
         each.lend(rows, roles)
-    return _Sales(rows, doubts.settle_item(rows, columns, options), where, options).baskets()
+    columns = doubts.settle_item(rows, columns, options)
+    runs = read_runs(rows, columns, options)
+    if len(superseded := superseded_rows(rows, columns, runs, options, are_chunks=are_chunks)):
+        rows.drop(superseded)
+        runs = read_runs(rows, columns, options)
+    return _Sales(rows, columns, runs, where, options).baskets()
 
 
 def _from_bare_baskets(
@@ -95,10 +109,15 @@ class _Sales:
     """The rows of order lines, with what each sold and for how much, and which of them count."""
 
     def __init__(
-        self, rows: Rows, columns: Columns, where: Condition | None, options: ReadOptions
+        self,
+        rows: Rows,
+        columns: Columns,
+        runs: Runs,
+        where: Condition | None,
+        options: ReadOptions,
     ) -> None:
         self.rows, self.options = rows, options
-        self.runs = runs = read_runs(rows, columns, options)
+        self.runs = runs
         self.items, self.ids = _items(rows, columns)
         amounts = amounts_in(rows, columns, options)
         self.columns = doubts.MoneyDoubts(rows, runs, self.items, amounts, options).settled(columns)
@@ -148,7 +167,7 @@ class _Sales:
         rows.frame = (
             rows.frame.clear()
         )  # Frees the cells, which take more memory than what follows.
-        lines, starts, fields, account = self._in_baskets(keep, account)
+        lines, starts, fields, account = self._in_baskets(keep, account, ids, items)
         if ids.has_nulls():
             items = (np.cumsum(ids.is_not_null().to_numpy(), dtype=np.int32) - 1)[items]
         items, units = items[lines], values.units[lines]
@@ -171,15 +190,17 @@ class _Sales:
             )
         if self.columns.basket == (ROW,):
             del fields["ids"]
+        elif account.left_out or "moves" in fields:
+            fields["undone"] = Undone(self._orders_without(fields), fields.pop("moves", None))
         if isinstance(lines, slice):
             account = replace(account, items=len(names))
-        warnings = *rows.notes, *skips.notes()
+        warnings = *dict.fromkeys(rows.notes), *skips.notes()
         return in_time_order(
             replace(baskets, labels=labels, account=account, warnings=warnings, **fields)
         )
 
     def _in_baskets(
-        self, keep: np.ndarray | None, account: Account
+        self, keep: np.ndarray | None, account: Account, ids: pl.Series, items: np.ndarray
     ) -> tuple[np.ndarray | slice, np.ndarray, dict[str, Any], Account]:
         """The rows that count, basket by basket, with those baskets' starts and fields."""
         runs = self.runs if keep is None else self.runs.keeping(keep)
@@ -203,9 +224,20 @@ class _Sales:
         if is_matched:
             assert self.quantities is not None
             own = self.items[lines], self.quantities[lines], self.worth.values.units[lines]
+            credits = owners
             owners, undone, returns, matched = match_returns(owners, *own, _buyers(fields))
             counts[undone] = False
-            account = replace(account, returns=returns, matched=matched)
+            account = replace(account, returns=len(returns), matched=len(matched))
+            fields["kinds"] = text_column([None] * (len(starts) - 1)).scatter(
+                np.unique(credits[returns]), CREDIT
+            )
+            moves = self._moves(
+                fields,
+                credits[matched],
+                owners[matched],
+                ids.gather(items[lines[matched]]),
+                lines[matched],
+            )
         if is_wanted is not None:
             unwanted = counts & ~is_wanted[owners]
             left_out = {_ELSEWHERE: (int(unwanted.sum()), self._worth_of(lines[unwanted]))}
@@ -215,7 +247,37 @@ class _Sales:
         sizes = np.bincount(owners, minlength=len(starts) - 1)
         left = np.flatnonzero(sizes)
         fields = {name: column[left] for name, column in fields.items()}
+        fields |= {"moves": moves} if is_matched and self.columns.basket != (ROW,) else {}
         return lines[np.argsort(owners, kind="stable")], starts_of(sizes[left]), fields, account
+
+    def _moves(
+        self,
+        fields: dict[str, Any],
+        credits: np.ndarray,
+        sales: np.ndarray,
+        items: pl.Series,
+        rows: np.ndarray,
+    ) -> pl.DataFrame:
+        """The returns that were matched, as `Undone` lists them."""
+        amounts = Exact(self.worth.values.units[rows], self.worth.values.scale).at(PLACES)
+        ids = fields["ids"]
+        moves = {
+            "credit": ids[credits],
+            "sale": ids[sales],
+            "item": items,
+            "millionths": pl.Series(amounts.tolist(), dtype=pl.Int128),
+        }
+        return pl.DataFrame(moves | ({"key": fields["keys"][sales]} if "keys" in fields else {}))
+
+    def _orders_without(self, fields: dict[str, Any]) -> pl.DataFrame:
+        """The orders that are not among the baskets, though none of their rows was at fault."""
+        runs, is_faulty = self.runs, np.zeros(self.runs.count, bool)
+        for rows, _, _ in self.rows.faults:
+            is_faulty[runs.owners[rows]] = True
+        names = {"ids": "id"} | ({"keys": "key"} if "keys" in runs.cells else {})
+        orders = runs.cells.filter(~is_faulty[runs.baskets]).select(*names).unique()
+        there = pl.DataFrame({name: fields[name] for name in names})
+        return orders.join(there, on=list(names), how="anti").rename(names)
 
     def _worth_of(self, rows: np.ndarray) -> Decimal:
         return Exact(self.worth.values.units[rows], self.worth.values.scale).total()
@@ -228,6 +290,7 @@ class _Sales:
             measure=self.worth.measure,
             currency=next(iter(totals)) if len(totals) == 1 else None,
             totals=totals if len(totals) > 1 else {},
+            valued={"value": self.columns.value, "category": self.columns.category},
             columns=str(self.columns),
             export=export.name if export else None,
             left_out={

@@ -6,7 +6,9 @@ compared as its `stem`, so the lists hold no capitals, accents, spaces or linkin
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 
 @lru_cache(4096)
@@ -84,6 +86,10 @@ PLURAL_ITEMS = _any(
 )
 BARE_NAMES = _any("name title nom nombre nome naam nama")
 """In a table of products, these are the product's."""
+LINE_IDS = _pairs("line lineitem orderline orderitem orderdetail orderdetails row", _ID) | {
+    "id",
+    "line",
+}
 NET_VALUES = _pairs("net", "sales amount revenue total value price") | _any("nettoumsatz")
 PROFITS = _any("profit margin grossprofit netprofit gewinn marge lucro margen winst laba")
 GROSS_VALUES = _any("grosssales extendedprice")
@@ -189,6 +195,32 @@ FOREIGN = _any(f"{_PRODUCT} {_PRICE}") | _pairs(f"{_PRODUCT} {_ORDER} {_RECEIPT}
 """Names from the languages in which 1.250 is over a thousand."""
 
 
+def are_order_lines(names: Iterable[Any]) -> bool:
+    """Whether a mapping's keys are the names of an order line's columns, and not of items."""
+    roles = "basket", "item", "quantity", "price", "value", "total", "customer"
+    found = {role for name in names for role in roles if is_usual(str(name), role)}
+    return len(found) > 1 and not found.isdisjoint(roles[:2])
+
+
 def is_usual(name: str, role: str) -> bool:
     """Whether a column's name is one of those that a role usually has."""
     return any(stem(name) in tier for tier in USUAL[role])
+
+
+_NOT_SOLD = re.compile(
+    "(wc|order|payment|shipped|fully|full|bestellung|commande|pedido)?"
+    "(cancel|void|fail|refund(ed)?$|returned|return$|declined|rejected|denied|expired|abandoned"
+    "|trash|deleted|chargeback|reversed|(checkout)?draft"
+    "|storn|abgebrochen|fehlgeschlagen|(ruck)?erstattet|annul|echoue|rembourse|anulad|fallid"
+    "|reembolsad|devuelt|devolvid|estornad|falh|fallit|rimborsat|geannuleerd|mislukt|terugbetaald"
+    "|(di)?batal|gagal|dikembalikan)"
+)
+
+
+_NOT_YET = re.compile("request|pending")
+
+
+def means_unsold(status: str) -> bool:
+    """Whether a status, such as "Cancelled" or "wc-failed", says that there was no sale."""
+    word = simplified(status)
+    return bool(_NOT_SOLD.match(word)) and not _NOT_YET.search(word)

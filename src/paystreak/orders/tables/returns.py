@@ -21,8 +21,10 @@ class Matching(NamedTuple):
     """Per line, its basket."""
     undone: np.ndarray
     """The lines of the sales that came back whole, with those of their returns."""
-    returns: int
-    matched: int
+    returns: np.ndarray
+    """The lines of credit notes."""
+    matched: np.ndarray
+    """Those of them that found a sale."""
 
 
 def match_returns(
@@ -62,4 +64,4 @@ def match_returns(
         sums = np.zeros(len(own), amounts.dtype)
         np.add.at(sums, groups, amounts[own])
         is_undone &= sums == 0
-    return Matching(owners, own[is_undone[groups]], len(returns), len(moves))
+    return Matching(owners, own[is_undone[groups]], returns, moves["line"].to_numpy())

@@ -66,12 +66,20 @@ class Rows:
         before, name, first_row = self.sources[table]
         return f"{name}, row {index - before + first_row:,}"
 
+    def tables(self) -> np.ndarray:
+        """Per row, the index of the table that it came from."""
+        loaded = np.arange(self.frame.height) if self.loaded is None else self.loaded
+        return np.searchsorted([before for before, _, _ in self.sources[1:]], loaded, "right")
+
     def drop(self, rows: np.ndarray | list[int]) -> None:
         if len(rows):
             keep = np.ones(self.frame.height, bool)
             keep[rows] = False
             self.loaded = np.flatnonzero(keep) if self.loaded is None else self.loaded[keep]
             self.frame = self.frame.filter(keep)
+            self.excuse(~keep)
+            places = np.cumsum(keep) - 1
+            self.faults = [(places[own], *rest) for own, *rest in self.faults]  # type: ignore[misc]
 
     def reject(self, rows: np.ndarray, column: str, expected: str) -> None:
         """Mark rows whose cell in a column is not what it should be, such as "a number"."""

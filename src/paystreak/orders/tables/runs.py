@@ -19,6 +19,8 @@ from paystreak.orders.tables.columns import Columns
 from paystreak.orders.tables.dates import read_times
 from paystreak.orders.tables.rows import Rows
 
+_TABLE = "\0table"
+
 
 class Groups(NamedTuple):
     """Baskets in stream order."""
@@ -87,6 +89,8 @@ class Runs:
         fields: dict[str, Any] = {n: heads[n] for n in TEXT_COLUMNS if n in heads}
         if timed:
             fields["times"] = np.sort(earliest, kind="stable")
+            if (np.diff(earliest) < 0).any():
+                fields["file_order"] = np.argsort(ranks)
             if "offsets" in heads:
                 fields["instants"] = fields["times"]
                 fields["offsets"] = heads["offsets"].fill_null(NO_OFFSET).to_numpy()
@@ -99,6 +103,9 @@ def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
     others = columns.by, columns.customer, columns.clues.get("outlet")
     shared = [*columns.basket, *columns.time, *filter(None, others)]
     shared = list(dict.fromkeys(shared))
+    if options.repeats == "new" and len(rows.sources) > 1:  # Each table has orders of its own.
+        rows.frame = rows.frame.with_columns(pl.Series(_TABLE, rows.tables()))
+        shared.append(_TABLE)
     starts = run_starts([rows.frame[name] for name in shared])
     sizes, heads = np.diff(starts, append=rows.frame.height), rows.frame[shared][starts]
 
@@ -114,6 +121,8 @@ def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
         baskets = codes if baskets is None else _paired(baskets, codes)
     assert baskets is not None
     cells = {"ids": pl.select(pl.concat_str(parts, separator=" / ")).to_series()}
+    if _TABLE in heads:
+        baskets = _paired(baskets, heads[_TABLE].to_numpy())
     if outlet := columns.clues.get("outlet"):
         cells["outlets"] = heads[outlet]
     if columns.by is not None:

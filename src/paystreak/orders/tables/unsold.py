@@ -11,22 +11,13 @@ from paystreak.model.errors import counted
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.tables.cells import as_text, encode
 from paystreak.orders.tables.columns import Columns
-from paystreak.orders.tables.names import STATUSES, simplified, stem
+from paystreak.orders.tables.names import STATUSES, means_unsold, simplified, stem
 from paystreak.orders.tables.rows import Rows
 from paystreak.orders.tables.runs import Runs
 
 UNSOLD = "as cancelled or refunded"
 
-_UNDONE = re.compile(
-    "(wc|order|payment|shipped|fully|full|bestellung|commande|pedido)?"
-    "(cancel|void|fail|refund(ed)?$|returned|return$|declined|rejected|denied|expired|abandoned"
-    "|trash|deleted|chargeback|reversed|(checkout)?draft"
-    "|storn|abgebrochen|fehlgeschlagen|(ruck)?erstattet|annul|echoue|rembourse|anulad|fallid"
-    "|reembolsad|devuelt|devolvid|estornad|falh|fallit|rimborsat|geannuleerd|mislukt|terugbetaald"
-    "|(di)?batal|gagal|dikembalikan)"
-)
 _PARTLY = re.compile("part[a-z]*(refund|return|cancel)")
-_NOT_YET = re.compile("request|pending")
 _YES = re.compile("1|10|true|t|yes|y|x|ja|j|oui|si|sim|ya|wahr|vrai")
 _NO = re.compile("0*|false|f|no|n|nein|non|nao|nee|tidak|falsch|faux|na|nan|nat|null|none|not.*")
 _DATE = re.compile(r"[a-z]{0,9}\d+[a-z]{0,9}\d{3}.*")
@@ -59,7 +50,7 @@ def _marked(
         test = pattern.fullmatch if whole else pattern.match
         return np.array([bool(test(word)) for word in words], bool)
 
-    undone = matching(_UNDONE) & np.array([not _NOT_YET.search(word) for word in words], bool)
+    undone = np.array(list(map(means_unsold, words)), bool)
     is_status = stem(name) in STATUSES or undone.any()
     if not is_status:
         no = matching(_NO, whole=True)
