@@ -3,6 +3,7 @@
 from collections import defaultdict
 from fractions import Fraction
 from itertools import combinations
+from math import sqrt
 
 
 def occurrences(baskets, longest=None):
@@ -19,8 +20,48 @@ def exact(number):
     return Fraction(str(number))
 
 
-def answer(baskets, *, weights=None, panes=None, customers=None, **question):
-    """The rows (items, utility, count) in order. Weights, panes and customers are per basket."""
+def margin(item, rest, baskets, customers=None):
+    """What an item earns beside the rest of a set, less what chance gives and twice the error."""
+    bands = defaultdict(list)
+    for basket in baskets:
+        bands[(len(basket) ** 4).bit_length()].append(basket)
+    expected = 0
+    for band in bands.values():
+        held = [basket for basket in band if rest <= basket.keys()]
+        own = [basket[item] for basket in band if item in basket]
+        if held and own:
+            places = sum(len(basket) - len(rest) for basket in held)
+            others = sum(len(basket.keys() - rest) for basket in band)
+            expected += min(len(held), Fraction(places * len(own), others)) * sum(own) / len(own)
+    parts = defaultdict(int)
+    for index, basket in enumerate(baskets):
+        if item in basket and rest <= basket.keys():
+            parts[(customers and customers[index]) or index] += basket[item]
+    error = sqrt(sum(part**2 for part in parts.values()))
+    return float(sum(parts.values()) - max(expected, 0)) - 2 * error
+
+
+def surplus(items, baskets, customers=None):
+    """To six places, which is as far as a ranking looks."""
+    margins = (margin(item, set(items) - {item}, baskets, customers) for item in items)
+    return round(len(items) * min(margins), 6)
+
+
+def varied(rows, included):
+    """Without the rows that share two items with one above, other than two that all must hold."""
+    kept = []
+    for row in rows:
+        shared = (set(row[0]) & set(other[0]) for other in kept)
+        if not any(len(both) > 1 and not both <= set(included) for both in shared):
+            kept.append(row)
+    return kept
+
+
+def answer(baskets, *, weights=None, panes=None, customers=None, groups=None, **question):
+    """The rows (items, utility, count) in order. Weights, panes and customers are per basket.
+
+    `groups` has the items' values for `across`.
+    """
     ask = question.get
     weights = [exact(weight) for weight in weights or [1] * len(baskets)]
     values = [
@@ -42,6 +83,10 @@ def answer(baskets, *, weights=None, panes=None, customers=None, **question):
             for other, own in where.items()
         )
 
+    def is_across(items):
+        own = [groups[item] for item in items if groups.get(item)]
+        return len(set(own)) == len(own)
+
     def is_rare_in_time(own):
         return len({panes[i] for i in own}) < exact(ask("max_presence")) * len(set(panes))
 
@@ -60,10 +105,18 @@ def answer(baskets, *, weights=None, panes=None, customers=None, **question):
             or len({customers[index] for index in own} - {None}) >= ask("min_customers")
         )
         and (not ask("closed") or is_closed(items))
+        and (not groups or is_across(items))
     ]
     if ask("maximal"):
         rows = [row for row in rows if not any(set(row[0]) < set(other[0]) for other in rows)]
-    return sorted(rows, key=lambda row: (-row[1], len(row[0]), row[0]))[: ask("top")]
+    score = utility
+    if ask("rank") == "surplus":
+        # Fewer than five parts never add up to twice their error.
+        rows = [row for row in rows if len(row[0]) > 1 and row[2] > 4]
+        score = {items: surplus(items, values, customers) for items, _, _ in rows}
+        rows = [row for row in rows if score[row[0]] > 0]
+    rows.sort(key=lambda row: (-score[row[0]], len(row[0]), row[0]))
+    return (varied(rows, ask("include", ())) if ask("varied") else rows)[: ask("top")]
 
 
 def rows_of(itemsets):

@@ -1,6 +1,7 @@
 """Seeded streams and questions, with ties, zeros, empty baskets and items of both signs."""
 
 import random
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,6 +21,20 @@ def random_baskets(rng, count, *, losses=None, longest=6):
         }
         for _ in range(count)
     ]
+
+
+def errands(rng, count):
+    """Baskets in which some items come together, so that there is surplus to find."""
+    items, cuts = rng.sample(ITEMS, len(ITEMS)), rng.choice([(0, 2, 4, 7, 10), (0, 2, 5, 9)])
+    lists = [items[first:end] + items[: rng.random() < 0.2] for first, end in pairwise(cuts)]
+    prices = {item: rng.choice([1, 2, 2, 5, 5, 9, 9, 9, 20, 20, -1]) for item in ITEMS}
+    odds, baskets = rng.choice([0, 0.02, 0.06]), []
+    for _ in range(count):
+        items = [item for item in rng.choice(lists) if rng.random() < 0.95]
+        items += rng.sample(ITEMS, rng.choice([0, 0, 0, 1, 2]))
+        units = [-1 if rng.random() < odds else rng.choice([1, 1, 1, 1, 2]) for _ in items]
+        baskets.append({item: prices[item] * own for item, own in zip(items, units, strict=True)})
+    return baskets
 
 
 def random_question(rng):

@@ -20,7 +20,17 @@ from paystreak.keywords import FIELDS, flag, meanings, with_flags
 
 SOURCE = Path(ps.__file__).parent
 TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in SOURCE.rglob("*.py")}
-COMMANDS = ["mine", "watch", "explain", "losses", "report", "generate"]
+COMMANDS = [
+    "bundles",
+    "rules",
+    "suggest",
+    "mine",
+    "watch",
+    "explain",
+    "losses",
+    "report",
+    "generate",
+]
 FUNCTIONS = [
     *(getattr(ps, name) for name in [*COMMANDS, "read"]),
     *(ps.Miner.__init__, ps.Miner.extend, ps.Miner.load),
@@ -125,7 +135,7 @@ def messages():
 
 
 def test_the_library_names_keywords_and_never_flags():
-    known = {*FIELDS, "format", "output", "measures", "items"}
+    known = {*FIELDS, "format", "output", "measures", "items", "given", "then", "shopper"}
     for text in messages():
         assert not re.search(r"(^|\s)--[a-z]", text)
         assert known.issuperset(re.findall(r"`([a-z_]+)[`=]", text)), text

@@ -1,7 +1,7 @@
 """Paystreak: which sets of products earn the most, exactly and as sales arrive.
 
-Start with `mine` for one answer, `watch` for an answer per window, or `Miner` to feed baskets
-yourself. `help` on any of them lists its keywords.
+Start with `bundles` for the sets that really sell together. `mine` answers any question once,
+`watch` does so for each window, and a `Miner` is fed by you. `help` lists each one's keywords.
 """
 
 from importlib import import_module
@@ -20,6 +20,7 @@ __all__ = [
     "OptionError",
     "PaystreakError",
     "Report",
+    "bundles",
     "explain",
     "generate",
     "inspect",
@@ -28,11 +29,25 @@ __all__ = [
     "plot_watch",
     "read",
     "report",
+    "rules",
+    "suggest",
     "watch",
 ]
 
 if TYPE_CHECKING:
-    from paystreak.api import explain, generate, losses, mine, plot_watch, read, report, watch
+    from paystreak.api import (
+        bundles,
+        explain,
+        generate,
+        losses,
+        mine,
+        plot_watch,
+        read,
+        report,
+        rules,
+        suggest,
+        watch,
+    )
     from paystreak.model.baskets import Baskets
     from paystreak.output.answer import Itemset
     from paystreak.results import Itemsets, Keyed, Report

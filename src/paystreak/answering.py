@@ -1,7 +1,7 @@
 """From one window to its answer, by the chosen algorithm.
 
-`maximal` and `diverse` are not limits of the search. Each stands for a wider question, and for a
-shorter list that is drawn from its answer.
+`maximal`, `diverse` and `varied` are not limits of the search. Each stands for a wider question,
+and for a shorter list that is drawn from its answer.
 """
 
 from __future__ import annotations
@@ -11,15 +11,19 @@ from dataclasses import replace
 from paystreak.analysis.diverse import POOL, pick_diverse
 from paystreak.analysis.maximal import best_maximal, best_sets
 from paystreak.analysis.subsets import outermost
+from paystreak.analysis.varied import pick_varied
 from paystreak.engine.routes import PUBLISHED, Engine
-from paystreak.engine.search.fresh import FreshSearch
+from paystreak.engine.search.fresh import FreshSearch, search_window
 from paystreak.engine.sets import NO_SETS, Sets
+from paystreak.engine.surplus import SCORE_PLACES
 from paystreak.model.errors import LimitError, OptionError, option
 from paystreak.model.query import Method, Query
 from paystreak.model.window import Window
 from paystreak.output.answer import Catalog
 from paystreak.output.order import best_first
 from paystreak.results import Itemsets
+
+_DEEPER = 4
 
 
 class Answerer:
@@ -30,6 +34,15 @@ class Answerer:
         self.engine = engine_for(*wider(query, method))
 
     def answer(self, window: Window) -> Itemsets:
+        if (
+            window.traits
+            and (self._query.maximal or self._method.algorithm != "auto")
+            and len(window.groups())
+        ):
+            rival = (
+                "`maximal`" if self._query.maximal else option("algorithm", self._method.algorithm)
+            )
+            raise OptionError(f"{rival} cannot honour `across`")
         self.engine.slide(window)
         sets = NO_SETS if searches_alone(self._query, self._method) else self.engine.answer()
         return finish(sets, window, self._query, self._method)
@@ -50,7 +63,9 @@ def engine_for(query: Query, method: Method) -> Engine:
 def finish(sets: Sets, window: Window, query: Query, method: Method) -> Itemsets:
     """The answer, from what an engine found for this question or for the `wider` one."""
     itemsets = Itemsets(sets, Catalog.of(window, query), window)
-    if query.maximal or query.diverse:
+    if query.varied:
+        itemsets = itemsets.having(_varied(sets, window, query, method), ordered=True)
+    elif query.maximal or query.diverse:
         itemsets = shorten(itemsets, window, query, method)
     if query.top is not None:
         itemsets = itemsets.head(query.top)
@@ -59,7 +74,26 @@ def finish(sets: Sets, window: Window, query: Query, method: Method) -> Itemsets
             f"the answer has more than {method.max_results:,} sets (`max_results`)."
             " Try a smaller `top` or a higher threshold."
         )
+    if query.by_surplus:
+        return itemsets.with_columns(surplus=itemsets.sets.scores / 10**SCORE_PLACES)
     return itemsets
+
+
+def _varied(sets: Sets, window: Window, query: Query, method: Method) -> Sets:
+    """Pick from what the engine found, and from ever more of the best sets if that is too few."""
+    (plain, roomy), included = wider(query, method), window.codes_of(query.include)
+    while True:
+        ranked = sets[best_first(sets, window.names)][: plain.top]
+        picks = pick_varied(ranked, query.top, included)
+        if plain.top is None or len(picks) == query.top or len(ranked) < plain.top:
+            return picks
+        if plain.top >= roomy.max_results:
+            raise LimitError(
+                f"`varied` found only {len(picks)} rows among the best {plain.top:,} sets. Try a"
+                " smaller `top`."
+            )
+        plain = replace(plain, top=min(plain.top * _DEEPER, roomy.max_results))
+        sets = search_window(window, plain, roomy)
 
 
 def searches_alone(query: Query, method: Method) -> bool:
@@ -69,11 +103,13 @@ def searches_alone(query: Query, method: Method) -> bool:
 
 def wider(query: Query, method: Method) -> tuple[Query, Method]:
     """What an engine is asked, so that the shorter list can be drawn from its answer."""
-    if not (query.maximal or query.diverse):
+    if not (query.maximal or query.diverse or query.varied):
         return query, method
     # The limit is on the shorter list, which may come from a long one.
     roomy = replace(method, max_results=max(method.max_results, Method.max_results))
-    plain = replace(query, maximal=False, diverse=False)
+    plain = replace(query, maximal=False, diverse=False, varied=False)
+    if query.varied:
+        return replace(plain, top=query.top and query.top * _DEEPER), roomy
     if method.algorithm == "auto":
         # A set that is not closed has a superset that meets every limit but perhaps `max_size`.
         closed = query.closed or (query.maximal and query.max_size is None)

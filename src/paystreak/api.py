@@ -13,11 +13,16 @@ import numpy as np
 
 from paystreak.answering import Answerer
 from paystreak.compiled.threads import for_each_key
-from paystreak.inputs import announce, finished_input, read_aloud, warn_of_empty_answer
+from paystreak.inputs import (
+    announce,
+    finished_input,
+    point_to_bundles,
+    read_aloud,
+    warn_of_empty_answer,
+)
 from paystreak.keywords import (
     FilePath,
     GenerateKeywords,
-    Ids,
     MineKeywords,
     Options,
     ReadKeywords,
@@ -26,10 +31,11 @@ from paystreak.keywords import (
     WindowKeywords,
     takes,
 )
-from paystreak.model.baskets import Baskets
-from paystreak.model.checks import whole_number
+from paystreak.model.baskets import Baskets, with_ids
+from paystreak.model.checks import fraction, whole_number
 from paystreak.model.errors import LimitError, OptionError
-from paystreak.model.ids import ids_of
+from paystreak.model.ids import Ids, ids_of
+from paystreak.model.money import Number
 from paystreak.model.query import Method
 from paystreak.model.window import Window, last_windows
 from paystreak.results import Itemsets, Keyed, Report, ReportBatch
@@ -37,6 +43,8 @@ from paystreak.results import Itemsets, Keyed, Report, ReportBatch
 if TYPE_CHECKING:
     from paystreak.analysis.explain import Explanation
     from paystreak.analysis.losses import Losses
+    from paystreak.analysis.offers import Offers
+    from paystreak.analysis.rules import Rules
     from paystreak.page.report import Page
 
 _MOST_GENERATED_LINES = 200_000_000
@@ -76,21 +84,100 @@ def mine(
     """
     options = Options.of({**keywords, "by": by}, ReportKeywords)
     announce(options)
-    if options.method.cluster is not None:
-        from paystreak.cluster.jobs import mine_on_cluster
-
-        answers = mine_on_cluster(source, options)
-    else:
-        windows = _last_windows(source, options)
-
-        def answer(key: Any, method: Method) -> Iterator[tuple[Any, Itemsets]]:
-            yield key, Answerer(options.query, method).answer(windows[key])
-
-        sizes = {key: len(window.stream.items) for key, window in windows.items()}
-        answers = dict(for_each_key(answer, sizes, options.method))
-    if not any(answers.values()):
-        _explain_empty(options, answers.values())
+    answers = _answers(source, options)
+    if None in answers and not (options.has_threshold or options.query.by_surplus):
+        point_to_bundles(answers[None])
     return answers[None] if None in answers else Keyed(answers)
+
+
+@overload
+def bundles(source: Any, *, by: None = None, **keywords: Unpack[MineKeywords]) -> Itemsets: ...
+@overload
+def bundles(source: Any, *, by: str, **keywords: Unpack[MineKeywords]) -> Keyed: ...
+@takes(ReportKeywords)
+def bundles(
+    source: Any, *, by: str | None = None, **keywords: Unpack[MineKeywords]
+) -> Itemsets | Keyed:
+    """The sets that really sell together, by `surplus`: the money that chance does not explain.
+
+    It is `mine` with a shop's defaults, each of which can be changed alone: the best 20 pairs and
+    triples by surplus that are in five baskets or more, no two of which share two items. Further
+    columns give the `surplus`, the baskets that a set would be in `by_chance`, and any `customers`.
+
+    >>> orders = [{"tea": 3, "cake": 4}] * 16 + [{"tea": 3, "jam": 2}] * 4
+    >>> found = bundles(orders + [{"milk": 1, "jam": 2}] * 30 + [{"milk": 1}] * 6)
+    >>> found[0].items, round(found.columns["surplus"][0], 2)
+    (('cake', 'tea'), 25.14)
+    """
+    from paystreak.analysis.measures import bundle_columns
+
+    options = Options.of({**keywords, "by": by}, ReportKeywords).for_bundles()
+    answers = _answers(source, options)
+    if options.query.by_surplus:
+        answers = {key: own.with_columns(**bundle_columns(own)) for key, own in answers.items()}
+    return answers[None] if None in answers else Keyed(answers)
+
+
+@takes(ReportKeywords)
+def rules(
+    source: Any,
+    *,
+    min_confidence: Number | None = None,
+    given: Ids = (),
+    then: Ids = (),
+    **keywords: Unpack[ReportKeywords],
+) -> Rules:
+    """The sets of `bundles` as rules: given the other items of a set, then one of them.
+
+    `given` and `then` are items that a rule must have on those sides, and only their sets are
+    searched. `min_confidence` leaves out the rules that hold in less than that share of baskets.
+
+    >>> orders = [{"tea": 3, "cake": 4}] * 16 + [{"tea": 3, "jam": 2}] * 4
+    >>> [rule] = rules(orders + [{"milk": 1, "jam": 2}] * 30 + [{"milk": 1}] * 6, then="cake")
+    >>> rule.given, rule.confidence, rule.lift, rule.value
+    (('tea',), 0.8, 2.8, 3.2)
+    """
+    from paystreak.analysis.rules import Rules
+
+    if min_confidence is not None:
+        fraction("min_confidence", min_confidence)
+    for item in set(ids_of(given)) & set(ids_of(then)):
+        raise OptionError(f"{item!r} is in both `given` and `then`")
+    named = [*ids_of(keywords.get("include") or ()), *ids_of(given), *ids_of(then)]
+    options = Options.of({**keywords, "include": named}, ReportKeywords).for_bundles(
+        varied=not named
+    )
+    return Rules(_answers(source, options), min_confidence, given, then)
+
+
+@takes(WindowKeywords)
+def suggest(
+    source: Any,
+    items: Ids,
+    *,
+    top: int = 5,
+    shopper: Any = None,
+    exclude: Ids = (),
+    **keywords: Unpack[WindowKeywords],
+) -> Offers:
+    """What to offer with a basket of these `items`, which are ids or labels, most likely first.
+
+    With the id of a `shopper`, what that customer has bought before counts too. The items in
+    `exclude`, such as postage, are never offered.
+
+    >>> [offer] = suggest([{"tea": 3, "cake": 4}] * 4 + [{"tea": 3}], ["tea"])
+    >>> offer.item, offer.confidence, offer.value, offer.because
+    ('cake', 0.8, 4.0, 'tea')
+    """
+    from paystreak.analysis.offers import Offers, offers_in
+
+    most, options = whole_number("top", top), Options.of(keywords, WindowKeywords)
+    windows = _last_windows(source, options)
+    found = {
+        key: offers_in(window, ids_of(items), most, shopper, ids_of(exclude))
+        for key, window in windows.items()
+    }
+    return Offers(found, next((window.labels for window in windows.values()), {}))
 
 
 @takes(WatchKeywords)
@@ -229,3 +316,24 @@ def _explain_empty(options: Options, answers: Iterable[Itemsets]) -> None:
         (int(np.diff(window.lines.starts).max(initial=0)) for window in windows), default=0
     )
     warn_of_empty_answer(options.query, sum(map(len, windows)), largest)
+
+
+def _answers(source: Any, options: Options) -> dict[Any, Itemsets]:
+    """The answer of each key. With no keys, the one answer is None's."""
+    if options.method.cluster is not None:
+        from paystreak.cluster.jobs import mine_on_cluster
+
+        answers = mine_on_cluster(source, options)
+    else:
+        baskets = finished_input(source, options, by_time=options.schedule.is_timed)
+        query = with_ids(options.query, baskets)
+        windows = last_windows(baskets, options.schedule, options.period, query)
+
+        def answer(key: Any, method: Method) -> Iterator[tuple[Any, Itemsets]]:
+            yield key, Answerer(query, method).answer(windows[key])
+
+        sizes = {key: len(window.stream.items) for key, window in windows.items()}
+        answers = dict(for_each_key(answer, sizes, options.method))
+    if not any(answers.values()):
+        _explain_empty(options, answers.values())
+    return answers

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 from paystreak.keywords import Options
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets
-from paystreak.model.errors import InputError, OptionError, option
+from paystreak.model.baskets import Baskets, items_called
+from paystreak.model.errors import InputError, OptionError, option, quoted
 from paystreak.model.query import Query
 from paystreak.model.strays import without_strays
 from paystreak.orders.files import files_in, name_of
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.reading import read_orders
+from paystreak.results import Itemsets
+
+_FEW_ROWS = 8
 
 
 def finished_input(orders: Any, options: Options, *, by_time: bool) -> Baskets:
@@ -61,7 +65,7 @@ def live_source(orders: Any) -> str | None:
 
 def announce(options: Options) -> None:
     """Say the whole question if it was filled in, so that it can be copied and edited."""
-    if not options.given & {"min_utility", "min_share", "top"}:
+    if not options.has_threshold:
         progress.note(f"Question: {options.query}")
 
 
@@ -69,10 +73,10 @@ def _note_absent(baskets: Baskets, options: Options) -> None:
     """Say which items or dates of the question are not in the data: most likely they are slips."""
     query = options.query
     for name, items in (("include", query.include), ("exclude", query.exclude)):
-        for item in sorted(set(items).difference(baskets.names) if items else ()):
-            owner = next((key for key, label in baskets.labels.items() if label == item), None)
-            hint = f" It is the label of {owner!r}." if owner else ""
-            progress.warn(f"{option(name)}: no item has the id {item!r}.{hint}")
+        for item in (
+            item for item in items if not items_called(item, baskets.names, baskets.labels)
+        ):
+            progress.warn(f"{option(name)}: no item has the id or the label {item!r}.")
     if len(baskets) and not len(options.period.select(baskets)):
         first, last = baskets.time(0), baskets.time(len(baskets) - 1)
         progress.warn(f"No basket is in that period: the orders run from {first} to {last}.")
@@ -92,6 +96,13 @@ def warn_of_empty_answer(query: Query, baskets: int | None, largest: int | None)
             * (largest > 0 and least == query.min_size)
         )
         return
+    if query.by_surplus:
+        progress.warn(
+            "Nothing sells together more than chance would explain, as far as these baskets can"
+            " show. Try `category`, since single products are often too thin, or a longer"
+            " `window`."
+        )
+        return
     remedies = {
         "a lower `min_utility` (`top=20` shows what the best sets earn)": query.min_utility,
         "a lower `min_share` (`top=20` shows what the best sets earn)": query.min_share,
@@ -104,3 +115,15 @@ def warn_of_empty_answer(query: Query, baskets: int | None, largest: int | None)
     }
     tries = ", or ".join(remedy for remedy, applies in remedies.items() if applies)
     progress.warn(f"No set answers {query}." + (f" Try {tries}." if tries else ""))
+
+
+def point_to_bundles(answer: Itemsets) -> None:
+    """Say so if one item is in most rows of a list by utility, which then says little."""
+    counts = Counter(item for row in answer for item in row.items)
+    for item, count in counts.most_common(1):
+        if len(answer) >= _FEW_ROWS and 2 * count > len(answer):
+            name = quoted(answer.catalog.labels.get(item, item))
+            progress.note(
+                f"{name} is in {count} of these {len(answer)} rows: what sells a lot earns a lot"
+                " with anything. For the sets that really sell together, see bundles."
+            )

@@ -10,7 +10,7 @@ import inspect
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from difflib import get_close_matches
 from functools import cache
@@ -20,8 +20,9 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from paystreak.model.errors import OptionError, option
+from paystreak.model.ids import Ids
 from paystreak.model.money import Number
-from paystreak.model.query import Method, Query
+from paystreak.model.query import Method, Query, Rank
 from paystreak.model.repeats import Repeats
 from paystreak.model.schedule import LiveOptions, Period, Schedule
 from paystreak.model.times import Time
@@ -37,7 +38,6 @@ from paystreak.orders.options import (
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-Ids = str | int | Iterable[str | int]
 Duration = str | timedelta
 FilePath = str | PathLike[str]
 
@@ -51,6 +51,8 @@ class QueryKeywords(TypedDict, total=False):
     """Sets that earn at least this fraction of the window's positive values."""
     top: int | None
     """Only the best this many."""
+    rank: Rank
+    """What orders the sets: all that they earn, or the part that chance does not explain."""
     min_size: int | None
     """Sets of at least this many items."""
     max_size: int | None
@@ -60,9 +62,9 @@ class QueryKeywords(TypedDict, total=False):
     min_customers: int | None
     """Sets that at least this many known customers bought."""
     include: Ids | None
-    """Sets that hold all of the items given."""
+    """Sets that hold all of the items given, by id or label."""
     exclude: Ids | None
-    """Sets that hold none of the items given."""
+    """Sets that hold none of the items given, by id or label."""
     max_support: Number | None
     """Rare sets: in less than this fraction of the window's baskets."""
     max_presence: Number | None
@@ -73,6 +75,8 @@ class QueryKeywords(TypedDict, total=False):
     """Leave out a set if a superset is in the answer."""
     diverse: bool
     """Pick sets by what they add on lines that no earlier row covers."""
+    varied: bool
+    """Leave out a set if it shares two items with a row above it."""
 
 
 class ScheduleKeywords(TypedDict, total=False):
@@ -173,6 +177,10 @@ class ColumnKeywords(RepeatKeywords, total=False):
     """The currency of the amounts, such as EUR, or 'none' to ignore a column of currencies."""
     where: str | None
     """Keep the baskets with a line that meets this SQL expression, whole: "store = 'B'"."""
+    items_where: str | None
+    """Only items with a line that meets this SQL expression may be in a set."""
+    across: str | None
+    """Column, such as a category, in which no two items of a set may have the same value."""
     profits: Any
     """Table of item and profit per unit, in place of a price."""
     products: Any
@@ -283,6 +291,24 @@ class Options:
             for home in OPTION_CLASSES
         ]
         return Options(*checked, frozenset(given))  # type: ignore[call-arg]
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether the user said how many sets to give. If not, it is the starter question."""
+        return not self.given.isdisjoint(["min_utility", "min_share", "top"])
+
+    def for_bundles(self, *, varied: bool = True) -> "Options":
+        """The same options, with a shop's defaults for each part of the question that is open."""
+        query = self.query
+        rank = query.rank if "rank" in self.given else "surplus"
+        is_varied = (
+            query.varied
+            if "varied" in self.given
+            else varied and not (query.maximal or query.diverse)
+        )
+        return replace(
+            self, query=replace(query, rank=rank, varied=is_varied, **query.starter_parts())
+        )
 
     def has_any(self, home: Any) -> bool:
         """Whether any option of a class, such as `Query`, was given."""

@@ -12,6 +12,8 @@ import numpy as np
 
 from paystreak.engine.sets import Sets
 from paystreak.model.baskets import starts_of
+from paystreak.model.ids import Ids
+from paystreak.model.money import Number
 from paystreak.model.times import to_datetime
 from paystreak.output.answer import Answer
 from paystreak.output.blocks import (
@@ -29,6 +31,8 @@ from paystreak.output.writers import writer_for
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from paystreak.analysis.rules import Rules
 
 
 class _SetsExport(Exportable):
@@ -68,6 +72,17 @@ class Itemsets(Answer, _SetsExport):
         from paystreak.analysis.measures import measures_of
 
         return self.with_columns(**measures_of(self, names))
+
+    def rules(
+        self, *, min_confidence: Number | None = None, given: Ids = (), then: Ids = ()
+    ) -> Rules:
+        """These sets as rules: given the other items of a set, then one of them.
+
+        `given` and `then` keep the rules that have these items on those sides.
+        """
+        from paystreak.analysis.rules import Rules
+
+        return Rules({None: self}, min_confidence, given, then)
 
     def plot(self) -> Any:
         """A Plotly chart of the first 20 sets, with what each item contributes."""

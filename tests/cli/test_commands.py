@@ -98,8 +98,8 @@ def test_the_demo_tells_its_story_and_its_commands_give_its_tables(paystreak):
     assert "Roast chicken loses" in story
     assert "Espresso machine" in story
     assert len(story.splitlines()) <= 60
-    commands = re.findall(r"^\$ paystreak ((?:mine|watch) .*)", story, re.MULTILINE)
-    assert len(commands) == 3
+    commands = re.findall(r"^\$ paystreak ((?:bundles|mine|watch) .*)", story, re.MULTILINE)
+    assert [command.split()[0] for command in commands] == ["bundles", "watch", "mine"]
     for command in commands:
         assert paystreak(command).out.strip() in story
 
@@ -190,9 +190,31 @@ def test_a_misspelt_measure_is_caught_before_any_reading(paystreak):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        ("--exclude Tea", "--exclude: no item has the id 'Tea'. It is the label of 'T'."),
+        ("--exclude Tae", "--exclude: no item has the id or the label 'Tae'."),
         ("--from 2030-01-01", "No basket is in that period: the orders run from 2024-03-01"),
     ],
 )
 def test_what_is_not_in_the_data_gets_a_note(paystreak, flags, said):
     assert said in paystreak(f"mine orders.csv {flags}").err
+
+
+@pytest.mark.parametrize("command", ["mine", "watch"])
+def test_items_may_be_named_by_their_labels(paystreak, command):
+    asked = f"{command} orders.csv --min-utility 1 --format jsonl"
+    by_id = paystreak(f"{asked} --include C --exclude T").out
+    assert paystreak(f"{asked} --include Cake --exclude Tea").out == by_id
+    assert '["C"]' in by_id and '"T"' not in by_id
+
+
+def test_bundles_explains_its_figures_or_says_what_to_try(paystreak):
+    assert "Try --category" in paystreak("bundles orders.csv").err
+    paystreak("demo --output shop.csv")
+    header, *_, last = paystreak("bundles shop.csv").out.splitlines()
+    assert " ".join(header.split()) == "# Utility Baskets Surplus By chance Customers Items"
+    assert last.endswith("co-purchase, not proof of cause.")
+
+
+def test_mine_points_to_bundles_when_one_item_rides_its_list(paystreak, folder):
+    lines = [f"{n},{item}" for n in range(100) for item in ("postage,50", f"toy {n % 10},1")]
+    (folder / "toys.csv").write_text("\n".join(["order,item,value", *lines]))
+    assert "'postage' is in 10 of these 10 rows" in paystreak("mine toys.csv").err

@@ -12,7 +12,7 @@ import paystreak as ps
 from paystreak.cli.app import run
 from tests import oracle
 from tests.feeds import SCHEDULES, lines_of, sales, told, written
-from tests.streams import random_question, seeded
+from tests.streams import errands, random_question, seeded
 
 distributed = pytest.importorskip("distributed")
 
@@ -153,3 +153,24 @@ def test_a_scheduler_without_paystreak_is_named(client, monkeypatch):
     )
     with pytest.raises(ps.InputError, match="the scheduler does not have Paystreak"):
         ps.mine([{"a": 1}], top=1, cluster=client)
+
+
+@pytest.mark.parametrize("limits", [{}, {"across": "aisle", "items_where": "basket = 7"}])
+def test_bundles_are_those_of_one_machine(client, tmp_path, limits):
+    baskets = [own for own in errands(random.Random(1), 400) if own]
+    baskets[7] = dict.fromkeys("abcdefghijk", 1)
+    lines = pl.DataFrame(
+        {"basket": n, "item": item, "value": value, "store": "ab"[n % 2], "aisle": ord(item) % 5}
+        for n, basket in enumerate(baskets)
+        for item, value in basket.items()
+    )
+    for number, part in enumerate(lines.iter_slices(500)):
+        part.write_parquet(tmp_path / f"part{number}.parquet")
+    for options in (limits, limits | {"by": "store"}, limits | {"top": 2}):
+        expected = ps.bundles(tmp_path, **options).to_polars()
+        assert ps.bundles(tmp_path, cluster=client, **options).to_polars().equals(expected)
+        assert len(expected)
+    options = limits | {"rank": "surplus", "window": 150, "every": 50}
+    assert told(ps.watch(tmp_path, cluster=client, **options)) == told(
+        ps.watch(tmp_path, **options)
+    )

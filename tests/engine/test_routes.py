@@ -29,7 +29,11 @@ def known_to_the_search(monkeypatch):
 
 
 def test_every_option_of_today_has_a_route():
-    assert {field.name for field in fields(Query)} - routes.SEARCH.options == {"maximal", "diverse"}
+    assert {field.name for field in fields(Query)} - routes.SEARCH.options == {
+        "maximal",
+        "diverse",
+        "varied",
+    }
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "mhui-bit", "htwrui"])

@@ -6,19 +6,9 @@ import polars as pl
 import pytest
 
 import paystreak as ps
-from paystreak.engine.search import database, fresh
 from tests import oracle
 from tests.shared_data import shared
 from tests.streams import as_baskets, random_baskets, random_question, seeded, wide_case
-
-
-@pytest.fixture(params=[1, 2, 3])
-def threads(request, monkeypatch):
-    """Even the smallest search is shared out, and pauses at every step."""
-    monkeypatch.setattr(fresh, "_SOLO_WORK", 1)
-    monkeypatch.setattr(fresh, "SLICE", 40)
-    monkeypatch.setattr(database, "_LINES_A_THREAD", 5)
-    return request.param
 
 
 def test_every_question_agrees_with_brute_force(threads):

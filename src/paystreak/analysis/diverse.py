@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from paystreak.analysis.index import (
+from paystreak.compiled.kernel import kernel, step
+from paystreak.compiled.records import Byte, Int32, Record, Vector, dtype_of
+from paystreak.engine.index import (
     ItemIndex,
     SetLists,
     find_entries,
@@ -16,8 +18,6 @@ from paystreak.analysis.index import (
     index_of,
     lists_of,
 )
-from paystreak.compiled.kernel import kernel, step
-from paystreak.compiled.records import Byte, Int32, Record, Vector, dtype_of
 from paystreak.engine.sets import Sets
 from paystreak.model.money import MAX_UNITS
 from paystreak.model.window import Window

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from paystreak.analysis.measures import measure
-from paystreak.model.baskets import Baskets, starts_of
+from paystreak.analysis.measures import margins_in_money, measure
+from paystreak.engine.surplus import SCORE_PLACES, ChanceModel
+from paystreak.model.baskets import Baskets, items_called, only_item, starts_of
 from paystreak.model.errors import LimitError, OptionError, option
-from paystreak.model.ids import id_of
 from paystreak.model.money import from_units
 from paystreak.model.schedule import Span
 from paystreak.model.series import money_column
@@ -64,6 +64,10 @@ _DURATIONS = ("1m", "10m", "1h", "6h", "1d", "7d", "28d", "91d", "364d", "3640d"
 _FEW_STEPS = 32
 _BASKETS_SHOWN = 10
 _BAR = 30
+_MARGINS = (
+    "An item's margin is its contribution, less what chance would give, less twice the error.\n"
+    "The surplus is the least margin times the number of items. A bundle has one above 0."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +80,10 @@ class Explanation(Tabular):
     count: int
     measures: dict[str, Any]
     """Every measure by its name. `contributions` is in the order of the items."""
+    surplus: float | None
+    """The money that chance does not explain. It may be below 0, and a single item has none."""
+    margins: pl.DataFrame
+    """Per item of a set of several: what chance gives it (`expected`), its `error` and `margin`."""
     course: pl.DataFrame
     """Start, end, utility and count for steps that do not overlap."""
     baskets: pl.DataFrame
@@ -87,7 +95,8 @@ class Explanation(Tabular):
 
     def _json_lines(self) -> list[str]:
         whole = {"items": list(self.items), "labels": list(self.labels), "utility": self.utility}
-        summary = json_objects(_one_row(whole | {"count": self.count} | self.measures))[0]
+        parts = {"surplus": self.surplus, **self.margins.to_dict(as_series=False)}
+        summary = json_objects(_one_row(whole | {"count": self.count} | self.measures | parts))[0]
         course, baskets = (", ".join(json_objects(part)) for part in (self.course, self.baskets))
         return [f'{summary[:-1]}, "course": [{course}], "baskets": [{baskets}]}}']
 
@@ -96,11 +105,19 @@ class Explanation(Tabular):
         if self.count == 0:
             return f"{title}\n\nNo basket holds all of these items."
         summary = {"utility": self.utility, "baskets": self.count, **self.measures}
-        parts = {"contribution": summary.pop("contributions"), "item": self.items}
+        parts = {
+            "contribution": summary.pop("contributions"),
+            **self.margins.to_dict(),
+            "item": self.items,
+        }
+        summary |= {} if self.surplus is None else {"surplus": self.surplus}
         if self.labels != self.items:
             parts["label"] = self.labels
         tables = [_one_row(summary), pl.DataFrame(parts), self._charted_course()]
-        text = "\n\n".join([title, *map(text_table, [*tables, self.baskets[:_BASKETS_SHOWN]])])
+        texts = list(map(text_table, [*tables, self.baskets[:_BASKETS_SHOWN]]))
+        text = "\n\n".join(
+            [title, *texts[:2], *[_MARGINS] * (self.surplus is not None), *texts[2:]]
+        )
         if self.count <= _BASKETS_SHOWN:
             return text
         others = self.baskets["utility"][_BASKETS_SHOWN:]
@@ -121,11 +138,17 @@ class Explanation(Tabular):
 def explanation_of(asked: Iterable[str], window: Window, step: Span | None) -> Explanation:
     """Items are given by id or by label. With no `step` for the course, one is chosen."""
     baskets = window.baskets
-    names = tuple(sorted({_find_item(item, baskets) for item in asked}))
+    names = tuple(sorted({find_item(item, baskets) for item in asked}))
     codes = window.codes_of(names)
     traced = trace(window.lines, codes)
     columns = measure(window, np.array([0, len(codes)]), np.array(codes), ["all"])
+    surplus, margins = None, pl.DataFrame()
+    if len(codes) > 1:
+        found = ChanceModel(window).surpluses(np.array([0, len(codes)]), np.array(codes))
+        surplus, margins = found.scores.item() / 10**SCORE_PLACES, margins_in_money(found, window)
     return Explanation(
+        surplus=surplus,
+        margins=margins.drop("chance", strict=False),
         items=names,
         labels=tuple(baskets.labels.get(name, name) for name in names),
         utility=from_units(int(traced.values.sum()), window.scale),
@@ -136,14 +159,10 @@ def explanation_of(asked: Iterable[str], window: Window, step: Span | None) -> E
     )
 
 
-def _find_item(item: str, baskets: Baskets) -> str:
-    if item in baskets.names:
-        return item
-    ids = sorted(name for name, label in baskets.labels.items() if id_of(label) == item)
-    if len(ids) == 1:
-        return ids[0]
-    if ids:
-        raise OptionError(f"{len(ids):,} items are called {item!r}: give an id, such as {ids[0]!r}")
+def find_item(item: str, baskets: Baskets) -> str:
+    """The id of an item that is given by its id or its label. Raises OptionError."""
+    if ids := items_called(item, baskets.names, baskets.labels):
+        return only_item(item, ids)
     known = {word.casefold(): word for word in (*baskets.names, *baskets.labels.values())}
     nearest = get_close_matches(item.casefold(), known, n=1)
     hint = f"; did you mean {known[nearest[0]]!r}?" if nearest else ""

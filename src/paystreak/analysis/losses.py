@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from paystreak.analysis.index import ItemIndex, batches, index_of
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
+from paystreak.engine.index import ItemIndex, batches, index_of
 from paystreak.model.errors import counted
 from paystreak.model.money import from_units
 from paystreak.model.window import Window
-from paystreak.output.frames import Tabular
+from paystreak.output.frames import Listing
 from paystreak.output.terminal import text_table
 
 PARTNERS = 3
@@ -130,36 +130,21 @@ def offer_partner(survey: _Survey, first: int, item: int, earned: int) -> None:
             item, earned = rival, rival_earned
 
 
-class Losses(Tabular):
+class Losses(Listing[Loss]):
     """A `Loss` per item that was sold at a loss, worst first. With `by`, one key after another."""
 
     def __init__(
         self, windows: Mapping[Any, Window], top: int | None, *, returns: bool = False
     ) -> None:
         self._windows, self._top, self._is_of_returns = windows, top, returns
-        found = [
-            (key, row)
-            for key, window in windows.items()
-            for row in find_losses(window, top, returns=returns)
-        ]
-        self._rows = [row for _, row in found]
-        self._keys = None if None in windows else [key for key, _ in found]
-        self._labels = next((window.labels for window in windows.values()), {})
+        found = {key: find_losses(own, top, returns=returns) for key, own in windows.items()}
+        super().__init__(found, next((window.labels for window in windows.values()), {}))
         self._scale = next((window.scale for window in windows.values()), 0)
 
     @cached_property
     def returns(self) -> Losses:
         """The same for the items that are below 0 only because more came back than was sold."""
         return Losses(self._windows, self._top, returns=True)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __iter__(self) -> Iterator[Loss]:
-        return iter(self._rows)
-
-    def __getitem__(self, index: int) -> Loss:
-        return self._rows[index]
 
     def to_polars(self) -> pl.DataFrame:
         """A row per item, with its partners and what they earned as lists."""

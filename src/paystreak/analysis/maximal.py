@@ -11,7 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from paystreak.analysis.index import (
+from paystreak.analysis.subsets import outermost
+from paystreak.compiled.kernel import kernel, step
+from paystreak.compiled.records import Int32, Record, Vector, dtype_of
+from paystreak.engine.index import (
     ItemIndex,
     SetLists,
     batches,
@@ -21,9 +24,6 @@ from paystreak.analysis.index import (
     index_of,
     lists_of,
 )
-from paystreak.analysis.subsets import outermost
-from paystreak.compiled.kernel import kernel, step
-from paystreak.compiled.records import Int32, Record, Vector, dtype_of
 from paystreak.engine.limits import limits_of
 from paystreak.engine.routes import SUPERSETS, WHOLE_BASKETS
 from paystreak.engine.search.fresh import search_window
@@ -90,7 +90,7 @@ def whole_baskets(window: Window, query: Query) -> tuple[Sets, np.ndarray]:
     which leaves little to search.
     """
     limits, (starts, items, values) = limits_of(query, window), window.lines
-    allowed = ~np.isin(items, window.codes_of(query.exclude))
+    allowed = ~np.isin(items, window.excluded(query))
     starts, items, values = starts_of(allowed)[starts], items[allowed], values[allowed]
     sizes, totals = np.diff(starts), np.diff(starts_of(values)[starts])
     outer = _outer_baskets(window, SetLists(starts=starts, items=items))
@@ -168,7 +168,7 @@ class Supersets:
         self._window, self._query, self._method = window, query, method
         limits = limits_of(query, window)
         extensions = np.zeros(len(window.names), dtype_of(Extension))
-        extensions["excluded"][window.codes_of(query.exclude)] = True
+        extensions["excluded"][window.excluded(query)] = True
         self._probe = Probe(
             index=index_of(window, customers=limits.min_customers > 0),
             threshold=limits.threshold,

@@ -6,11 +6,14 @@ Measures of money are weighted where the window is. Those of counts never are.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from paystreak.analysis.index import (
+from paystreak.compiled.kernel import kernel
+from paystreak.compiled.records import Record, Vector
+from paystreak.engine.index import (
     ItemIndex,
     SetLists,
     batches,
@@ -19,8 +22,7 @@ from paystreak.analysis.index import (
     find_holders,
     index_of,
 )
-from paystreak.compiled.kernel import kernel
-from paystreak.compiled.records import Record, Vector
+from paystreak.engine.surplus import SCORE_PLACES, ChanceModel, Surpluses
 from paystreak.model.errors import OptionError
 from paystreak.model.series import as_lists, money_column
 from paystreak.model.window import Window
@@ -61,6 +63,27 @@ def _fill(summing: _Summing, first: int, end: int) -> None:
         summing.customers[row] = count_customers(index)
 
 
+class Sums(NamedTuple):
+    """The results of `_Summing`."""
+
+    contributions: np.ndarray
+    counts: np.ndarray
+    largest: np.ndarray
+    customers: np.ndarray
+
+
+def sums_of(
+    window: Window, starts: np.ndarray, items: np.ndarray, *, customers: bool = False
+) -> Sums:
+    """For the sets that hold items[starts[s]:starts[s + 1]]."""
+    sums = Sums(np.zeros(len(items), np.int64), *np.zeros((3, len(starts) - 1), np.int64))
+    index, sets = index_of(window, customers=customers), SetLists(starts=starts, items=items)
+    summing = _Summing(index=index, sets=sets, **sums._asdict())
+    for first, end in batches(len(sums.counts), window):
+        _fill(summing, first, end)
+    return sums
+
+
 def measures_of(itemsets: Answer, names: Iterable[str]) -> dict[str, pl.Series]:
     """A column for each measure, in the order of the rows. No names at all stand for all."""
     wanted, window = checked_measures(names) or ["all"], itemsets.window
@@ -84,18 +107,9 @@ def measure(
         )
     if "all" in names:
         names = [name for name in MEASURES if name != "customers" or has_customers or name in names]
-    contributions = np.zeros(len(items), np.int64)
-    counts, largest, customers = np.zeros((3, len(starts) - 1), np.int64)
-    summing = _Summing(
-        index=index_of(window, customers="customers" in names),
-        sets=SetLists(starts=starts, items=items),
-        contributions=contributions,
-        counts=counts,
-        largest=largest,
-        customers=customers,
+    contributions, counts, largest, customers = sums_of(
+        window, starts, items, customers="customers" in names
     )
-    for first, end in batches(len(counts), window):
-        _fill(summing, first, end)
     utilities = np.add.reduceat(contributions, starts[:-1])
     with np.errstate(all="ignore"):
         # In logarithms, since the product of a long set's supports is too small for a float.
@@ -121,3 +135,28 @@ def measure(
         return values.round_sig_figs(12) if name == "lift" else values
 
     return {name: column(name) for name in names}
+
+
+def margins_in_money(found: Surpluses, window: Window) -> pl.DataFrame:
+    """A row per item of each set: its `expected` money, `error`, `margin` and `chance` baskets."""
+    parts, unit = found.margins, 10**window.scale
+    money = {name: parts[name] / unit for name in ("expected", "error")}
+    money["margin"] = parts["earned"] / unit - money["expected"] - 2 * money["error"]
+    return pl.DataFrame(money | {"chance": parts["chance"]}).select(pl.all().round(SCORE_PLACES))
+
+
+def bundle_columns(itemsets: Answer) -> dict[str, Any]:
+    """For sets ranked by surplus: the baskets that chance would give, and any customers.
+
+    Those baskets are the ones that it would give the set's weakest item.
+    """
+    window, (starts, items) = itemsets.window, itemsets.ordered().sets.lists()
+    assert window is not None
+    found = ChanceModel(window).surpluses(starts, items)
+    margins, rows = (
+        margins_in_money(found, window),
+        np.arange(len(itemsets)).repeat(np.diff(starts)),
+    )
+    weakest = np.lexsort((margins["chance"], margins["margin"], rows))[starts[:-1]]
+    columns = {"by_chance": margins["chance"].to_numpy()[weakest]}
+    return columns | ({} if window.customers is None else {"customers": found.customers})

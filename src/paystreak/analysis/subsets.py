@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from paystreak.analysis.index import SetLists
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.machine import scramble
 from paystreak.compiled.records import Int32, Record, Vector
+from paystreak.engine.index import SetLists
 from paystreak.engine.sets import Sets
 
 _ROOT = 0  # No one's child, so it also stands for "none".

@@ -15,6 +15,9 @@ from paystreak.model.errors import LimitError, OptionError, PaystreakError
 
 _COMMANDS = {
     "demo": "See it work on a generated shop.",
+    "bundles": "Find the sets that really sell together, beyond chance.",
+    "rules": "Show those sets as rules: given these, then that.",
+    "suggest": "Say what to offer with a basket.",
     "mine": "Find the sets of items that earn the most.",
     "watch": "Follow those sets as a window slides over the orders.",
     "explain": "Show what lies behind one set.",
@@ -25,7 +28,8 @@ _COMMANDS = {
 _ABOUT = """\
 Which sets of products earn the most, exactly and as sales arrive.
 
-  $ paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
+  $ paystreak bundles orders.csv
+$ paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
 $ paystreak watch orders.csv --window 28d --every 1d --changes"""
 _EXTRAS = {
     "fastexcel": "excel",

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -61,15 +62,108 @@ def mine(
     **keywords: Any,
 ) -> None:
     """Find the sets of items that earn the most: in all the data, or in its last --window."""
+    _write_sets(lambda: paystreak.mine(files, **keywords), keywords, format, output, measures)
+
+
+@with_flags_of(ReportKeywords)
+def bundles(
+    files: Files,
+    /,
+    *,
+    format: SetsFormat = None,
+    output: OutputFile = None,
+    measures: Measures = (),
+    **keywords: Any,
+) -> None:
+    """Find the sets that really sell together, by the money that chance does not explain.
+
+    It is mine with --rank surplus --top 20 --min-size 2 --max-size 3 --min-count 5 --varied, and
+    each of those numbers can be changed alone.
+    """
+    footnote = notices.SURPLUS_IN_WORDS * (keywords.get("rank", "surplus") == "surplus")
+    _write_sets(
+        lambda: paystreak.bundles(files, **keywords), keywords, format, output, measures, footnote
+    )
+
+
+def _write_sets(
+    find: Callable[[], Any],
+    keywords: dict[str, Any],
+    format: Format | None,
+    output: Path | None,
+    measures: tuple[str, ...],
+    footnote: str = "",
+) -> None:
     Options.of(keywords)
     format = format_of(output, format)
     checked_measures(measures)
     with output_file(output) as stream:
         from paystreak.output.writers import writer_for
 
-        answer = paystreak.mine(files, **keywords)
+        answer = find()
         with writer_for(format, stream) as writer:
             writer.write((answer.measures(*measures) if measures else answer).blocks())
+        if footnote and writer.sets and format == "table":
+            stream.write(f"\n{footnote}\n".encode())
+
+
+@with_flags_of(ReportKeywords)
+def rules(
+    files: Files,
+    /,
+    *,
+    min_confidence: Annotated[
+        Decimal | None,
+        Parameter(group=QUESTION, help="Rules that hold in at least this fraction of baskets."),
+    ] = None,
+    given: Annotated[
+        tuple[str, ...],
+        Parameter(group=QUESTION, help="Rules that start from this item. May repeat."),
+    ] = (),
+    then: Annotated[
+        tuple[str, ...], Parameter(group=QUESTION, help="Rules that lead to this item. May repeat.")
+    ] = (),
+    format: TableFormat = None,
+    output: OutputFile = None,
+    **keywords: Any,
+) -> None:
+    """Show the bundles as rules: given these, then that."""
+    chosen = table_format(output, format)
+    with output_file(output) as stream:
+        found = paystreak.rules(
+            files, min_confidence=min_confidence, given=given, then=then, **keywords
+        )
+        found.write_to(stream, chosen)
+
+
+@with_flags_of(WindowKeywords)
+def suggest(
+    files: Files,
+    /,
+    *,
+    items: Annotated[
+        list[str],
+        Parameter(group=QUESTION, help="An item in the basket, by id or label. May repeat."),
+    ],
+    top: Annotated[int, Parameter(group=QUESTION, help="How many offers to make.")] = 5,
+    shopper: Annotated[
+        str | None,
+        Parameter(group=QUESTION, help="The customer's id, to use what they have bought."),
+    ] = None,
+    exclude: Annotated[
+        tuple[str, ...], Parameter(group=QUESTION, help="An item never to offer. May repeat.")
+    ] = (),
+    format: TableFormat = None,
+    output: OutputFile = None,
+    **keywords: Any,
+) -> None:
+    """Say what to offer with a basket: how likely it is, what it is worth, and what led to it."""
+    chosen = table_format(output, format)
+    with output_file(output) as stream:
+        found = paystreak.suggest(
+            files, items, top=top, shopper=shopper, exclude=exclude, **keywords
+        )
+        found.write_to(stream, chosen)
 
 
 @with_flags_of(WatchKeywords)

@@ -7,22 +7,21 @@ from typing import Any
 
 from rich.console import Console
 
-from paystreak.api import losses, mine
+from paystreak.api import bundles, losses, mine
+from paystreak.cli.notices import SURPLUS_IN_WORDS
 from paystreak.keywords import Options, with_flags
 from paystreak.live.watch import Watch
 from paystreak.model.baskets import Baskets
 from paystreak.model.errors import spelt
 from paystreak.output.writers import writer_for
 
-_BUNDLES = {"min_size": 2, "min_count": 5}
-
 
 def tell_story(shop: Baskets, saved: Path | None) -> None:
     # All is worked out first, so that a first run does its compiling before the story starts.
-    leaders: dict[str, Any] = {"top": 5, **_BUNDLES}
+    leaders: dict[str, Any] = {"top": 5}
     weekly: dict[str, Any] = {"window": "7d", "every": "7d", "min_utility": 450, "min_size": 3}
-    rare: dict[str, Any] = {"top": 3, **_BUNDLES, "max_support": 0.005}
-    best, rarest = mine(shop, **leaders), mine(shop, **rare)
+    rare: dict[str, Any] = {"top": 3, "min_size": 2, "min_count": 5, "max_support": 0.005}
+    best, rarest = bundles(shop, **leaders), mine(shop, **rare)
     weeks = list(Watch(shop, Options.of(weekly)).reports())
     loser = losses(shop)[0]
 
@@ -30,11 +29,12 @@ def tell_story(shop: Baskets, saved: Path | None) -> None:
     first, last = shop.time(0), shop.time(len(shop) - 1)
     page.say(
         f"A generated grocer: {len(shop):,} baskets from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
-        " A set's utility is the profit on its items, in the baskets that hold them all."
+        " Its lines are valued at profit."
     )
     with writer_for("table", sys.stdout.buffer) as table:
-        page.ask("Which products earn the most together?", "mine", leaders)
+        page.ask("Which products really sell together?", "bundles", leaders)
         table.write(best.blocks())
+        print(f"\n{SURPLUS_IN_WORDS}")
         page.ask("What changes from week to week?", "watch", weekly | {"changes": True})
         page.say("A barbecue promotion lifts its sets over the threshold, and then ends.")
         for reports in weeks:

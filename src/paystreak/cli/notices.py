@@ -1,4 +1,4 @@
-"""All that goes to standard error: notes, errors and progress."""
+"""What the command says beside its results: notes, errors and progress."""
 
 from __future__ import annotations
 
@@ -14,6 +14,11 @@ from paystreak.keywords import with_flags
 from paystreak.model import progress
 from paystreak.model.errors import spelt
 from paystreak.output.escapes import visible_lines
+
+SURPLUS_IN_WORDS = """\
+Utility is what a set earns in the baskets that hold all of it. Surplus is the part that chance does
+not explain, on a cautious count. By chance is how many baskets it would be in if its items had
+nothing to do with each other. This is co-purchase, not proof of cause."""
 
 _PATIENCE = 0.4  # Seconds before work counts as long.
 _BAR = 24

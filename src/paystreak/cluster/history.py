@@ -46,13 +46,19 @@ class History:
         if not suffixes or not suffixes <= {".parquet", ".pq"}:
             return History(finished_input(orders, options, by_time=by_time))
         paths = [str(file.absolute()) for file in files]
-        surveys = list(cluster.map(partial(_survey, reading=options.reading), paths))
+        named = {*options.query.include, *options.query.exclude}
+        surveys = list(cluster.map(partial(_survey, reading=options.reading, named=named), paths))
         accounts = [read.account for _, read in surveys]
         if not _stand_alone(accounts, options.reading) or _may_overlap([own for own, _ in surveys]):
             return History(finished_input(orders, options, by_time=by_time))
         index = _index(paths, surveys)
         tell_reading(index)
         return History(within_period(index, options, by_time=by_time), options.reading)
+
+    @property
+    def catalog(self) -> Baskets:
+        """Baskets that have the ids and the labels of the items that the question names."""
+        return self.index if self.reading is None else replace(NO_BASKETS, labels=self.index.labels)
 
     def __getitem__(self, rows: np.ndarray) -> History:
         return replace(self, index=replace(self.index[rows], keys=None))
@@ -80,7 +86,7 @@ def _stand_alone(accounts: list[Any], reading: ReadOptions) -> bool:
     return (
         len(readings) <= 1
         and not any(reaches)
-        and reading.where is None
+        and not reading.given() & {"where", "items_where", "across"}
         and reading.repeats in (None, "auto")
     )
 
@@ -100,7 +106,7 @@ def _may_overlap(surveys: list[pl.DataFrame]) -> bool:
     return 10 * again > len(shared) or 0 < 9 * len(shared) <= 10 * alike
 
 
-def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, Baskets]:
+def _survey(path: str, reading: ReadOptions, named: set[str]) -> tuple[pl.DataFrame, Baskets]:
     """A row per basket of a file, and no baskets but with all that the reader has to say."""
     import polars as pl
 
@@ -122,8 +128,13 @@ def _survey(path: str, reading: ReadOptions) -> tuple[pl.DataFrame, Baskets]:
     )
     columns["bits"] = np.bitwise_or.reduceat(bits[baskets.items], baskets.starts[:-1])
     known = {name: column for name, column in columns.items() if column is not None}
+    labels = {
+        id: label
+        for id, label in baskets.labels.items()
+        if label in named and label not in baskets.labels
+    }
     return pl.DataFrame(known), replace(
-        NO_BASKETS, account=baskets.account, warnings=baskets.warnings
+        NO_BASKETS, labels=labels, account=baskets.account, warnings=baskets.warnings
     )
 
 
@@ -150,6 +161,7 @@ def _index(paths: list[str], surveys: list[tuple[pl.DataFrame, Baskets]]) -> Bas
         baskets["row"].explode().drop_nulls().to_numpy().astype(np.int64),
         0,
         paths,
+        {id: label for _, read in surveys for id, label in read.labels.items()},
         times=baskets["time"].to_numpy() if timed else None,
         keys=baskets.get_column("key", default=None),
         account=replace(

@@ -20,7 +20,7 @@ from paystreak.engine.search.fresh import search_window
 from paystreak.engine.sets import Sets
 from paystreak.keywords import Options
 from paystreak.model import progress
-from paystreak.model.baskets import NO_NUMBERS, Baskets, recoded
+from paystreak.model.baskets import NO_NUMBERS, Baskets, recoded, with_ids
 from paystreak.model.errors import OptionError, naming, option
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Schedule
@@ -78,7 +78,7 @@ def mine_on_cluster(orders: Any, options: Options) -> dict[Any, Itemsets]:
     query, schedule = options.query, options.schedule
     with connected(options.method) as cluster:
         history = History.of(orders, options, cluster, by_time=schedule.is_timed)
-        method = cluster.method(options.method)
+        query, method = with_ids(query, history.catalog), cluster.method(options.method)
         places = last_places(history.index, schedule, options.period, query)
         if None in places:
             rows, place = places[None]
@@ -96,7 +96,12 @@ def watch_on_cluster(orders: Any, options: Options, *, whole: bool) -> Iterator[
     with connected(options.method) as cluster:
         history = History.of(orders, options, cluster, by_time=schedule.needs_times)
         Cutter(schedule).refuse_untimed(history.index)
-        new_watcher = partial(Watcher, options.query, cluster.method(options.method), schedule)
+        new_watcher = partial(
+            Watcher,
+            with_ids(options.query, history.catalog),
+            cluster.method(options.method),
+            schedule,
+        )
         times, length = history.index.times, _task_length(history, cluster)
         units = [
             Unit(

@@ -9,6 +9,7 @@ from math import ceil
 import numpy as np
 
 from paystreak.compiled.records import Record
+from paystreak.engine.surplus import LEAST_BASKETS
 from paystreak.model.errors import OptionError
 from paystreak.model.money import MAX_UNITS
 from paystreak.model.query import Query
@@ -20,7 +21,8 @@ NO_LIMIT = 2**31 - 1
 class Limits(Record):
     """What a set must meet. Every limit is inclusive."""
 
-    threshold: int  # The least utility.
+    threshold: int  # The least utility or, under surplus, where the threshold on that starts.
+    least_utility: int
     top: int  # How many sets are wanted, or 0 for all that reach the threshold.
     min_size: int
     max_size: int
@@ -52,13 +54,18 @@ class MovingLimits:
 def limits_of(query: Query, window: Window) -> Limits:
     """The limits that a question sets in this window."""
     rule = MovingLimits(query, window.scale)
+    least, by_surplus = rule.threshold(window.gross if query.min_share else 0), query.by_surplus
     return Limits(
-        threshold=rule.threshold(window.gross if query.min_share else 0),
+        threshold=1 if by_surplus else least,
+        least_utility=least,
         top=min(query.top or 0, NO_LIMIT),
-        min_size=min(max(query.min_size or 1, len(query.include)), NO_LIMIT),
+        min_size=min(max(query.min_size or 1, len(query.include), 1 + by_surplus), NO_LIMIT),
         max_size=min(query.max_size or NO_LIMIT, NO_LIMIT),
         # A basket has one customer, so a set needs as many baskets as customers.
-        min_count=min(max(query.min_count or 1, query.min_customers or 1), NO_LIMIT),
+        min_count=min(
+            max(query.min_count or 1, query.min_customers or 1, LEAST_BASKETS * by_surplus),
+            NO_LIMIT,
+        ),
         max_count=rule.max_count(len(window)),
         min_customers=min(query.min_customers or 0, NO_LIMIT),
         max_panes=_most_below(_ratio(query.max_presence), _busy_panes(query, window)),

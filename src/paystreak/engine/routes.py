@@ -45,8 +45,8 @@ def _route(name: str, options: str) -> Route:
 _THRESHOLD = "min_utility min_share min_size exclude"
 _BY_COUNT = f"{_THRESHOLD} max_size min_count max_support include"
 
-SEARCH = _route("the search", f"{_BY_COUNT} top max_presence min_customers closed cluster")
-"""A fresh search. `maximal` and `diverse` choose from its answer to a wider question."""
+SEARCH = _route("the search", f"{_BY_COUNT} top max_presence min_customers closed cluster rank")
+"""A fresh search. `maximal`, `diverse` and `varied` choose from its answer to a wider question."""
 
 PUBLISHED = _route("a published algorithm", f"{_BY_COUNT} top max_presence algorithm")
 

@@ -2,7 +2,7 @@
 
 A set's *utility* is the money that it earns, which thresholds test and answers show. Its *score*
 is what puts answers in order and decides `top`. The two are equal unless a ranking gives scores of
-its own, and a score is never above the utility, so every bound on utility bounds scores too.
+its own. Those are in millionths of the money, and never stand for more than the utility.
 """
 
 from __future__ import annotations
@@ -190,14 +190,14 @@ def grow(registry: Registry) -> None:
         registry.buckets[bucket] = number + 1
 
 
-class _Listing(Record):
+class _Numbering(Record):
     nodes: Vector[Node]
     rows: Vector[int]
     numbers: Vector[int]
 
 
 @kernel
-def _register_all(registry: Registry, listing: _Listing) -> None:
+def _register_all(registry: Registry, listing: _Numbering) -> None:
     for row in range(len(listing.rows)):
         node = listing.rows[row]
         size = listing.nodes[node].size
@@ -214,8 +214,8 @@ def compare(old: Sets, new: Sets) -> tuple[Sets, Sets]:
     if len(old) == 0 or len(new) == 0:
         return new, old
     registry = Registry()
-    _register_all(registry, _Listing(nodes=old.nodes, rows=old.rows))
-    listing = _Listing(nodes=new.nodes, rows=new.rows)
+    _register_all(registry, _Numbering(nodes=old.nodes, rows=old.rows))
+    listing = _Numbering(nodes=new.nodes, rows=new.rows)
     _register_all(registry, listing)
     numbers = listing.numbers.take()
     gone = np.ones(len(old), bool)

@@ -15,6 +15,7 @@ from paystreak.model import progress
 from paystreak.model.baskets import Baskets
 from paystreak.model.clock import Clock
 from paystreak.model.errors import PaystreakError
+from paystreak.model.query import Query
 from paystreak.model.schedule import Period
 from paystreak.model.series import text_column
 from paystreak.results import ReportBatch
@@ -45,6 +46,12 @@ class Intake:
         streams = {watcher.key: watcher.snapshot() for watcher in self.watchers}
         options = self._options
         return state_of(options.query, options.schedule, streams, self._clock, self.watermark)
+
+    def ask(self, query: Query) -> None:
+        """Put another question to the same windows."""
+        self._options = replace(self._options, query=query)
+        self.watchers.query = query
+        self.watchers.start_from({watcher.key: watcher.snapshot() for watcher in self.watchers})
 
     def localised(self, baskets: Baskets) -> Baskets:
         """Arriving baskets, with their times on the watch's clock."""

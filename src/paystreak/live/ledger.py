@@ -170,9 +170,9 @@ class InputLedger:
         if account is None or account.valued is None or not len(baskets):
             return
         new = account.valued | {"measure": account.measure, "currency": account.currency}
-        old = self._valued = self._valued or new
-        for part in ("value", "measure", "category", "currency"):
-            is_known = part == "category" or (old[part] and new[part])
+        old = self._valued = dict.fromkeys(new) | (self._valued or new)
+        for part in new:
+            is_known = part not in ("value", "currency") or (old[part] and new[part])
             if is_known and simplified(old[part] or "") != simplified(new[part] or ""):
                 was, now = (repr(own[part]) if own[part] else "none" for own in (old, new))
                 raise OptionError(

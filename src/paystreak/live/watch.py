@@ -26,7 +26,7 @@ from paystreak.live.ledger import InputLedger
 from paystreak.live.outlet import GrowingOutput
 from paystreak.live.pipe import open_standard_input
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets
+from paystreak.model.baskets import Baskets, with_ids
 from paystreak.model.checks import keywords_of
 from paystreak.model.errors import OptionError, PaystreakError, option, spelt
 from paystreak.model.query import Method, Query
@@ -101,10 +101,10 @@ class Watch:
 
             return watch_on_cluster(self._orders, options, whole=whole)
         baskets = finished_input(self._orders, options, by_time=options.schedule.needs_times)
-        streams = self._noting(baskets).by_key()
+        query, streams = with_ids(options.query, baskets), self._noting(baskets).by_key()
 
         def reports(key: Any, method: Method) -> Iterator[ReportBatch]:
-            return Watcher(options.query, method, options.schedule, key).run(streams[key])
+            return Watcher(query, method, options.schedule, key).run(streams[key])
 
         sizes = {key: len(own.items) for key, own in streams.items()}
         return for_each_key(reports, sizes, options.method)
@@ -208,6 +208,7 @@ class Watch:
         """Finished input, in batches short enough that a signal need not wait long."""
         size = 256
         for baskets in self._ledger.unread(orders, self._watchers, self._status):
+            self._ask_by_ids(baskets)
             self._begin()
             yield from self._intake.flush()
             done = 0
@@ -225,6 +226,16 @@ class Watch:
             self._unsaved = True
             yield reports
         self._end(0)
+
+    def _ask_by_ids(self, baskets: Baskets) -> None:
+        """Put ids for any labels in the question, as these baskets or the windows know them."""
+        query = self.options.query
+        if query.include or query.exclude:
+            for known in (baskets, *(each.log.baskets(each.log.end) for each in self._watchers)):
+                query = with_ids(query, known)
+        if query != self.options.query:
+            self.options = replace(self.options, query=query)
+            self._intake.ask(query)
 
     def _begin(self) -> None:
         """The source has proved good, so the output may now be touched."""

@@ -21,7 +21,7 @@ class Account:
     export: str | None = None
     """The platform's report that the input was recognised as."""
     valued: dict[str, str | None] | None = None
-    """For a table, the columns of its `value` and its `category`, where it has them."""
+    """For a table, the options that decide what its lines are worth and which can be in a set."""
     columns: str = ""
     """The columns that were used, as options."""
     left_out: Mapping[str, tuple[int, Decimal]] = field(default_factory=dict)

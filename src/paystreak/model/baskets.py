@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from math import gcd
 from numbers import Real
@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from paystreak.model.account import Account
-from paystreak.model.errors import LimitError, quoted
+from paystreak.model.errors import LimitError, OptionError, quoted
 from paystreak.model.ids import id_of
 from paystreak.model.money import MAX_UNITS, PLACES, Number, from_units, to_millionths
+from paystreak.model.query import Query
 from paystreak.model.repeats import LINE, REMOVED, Order
 from paystreak.model.series import refuse_if_forked, text_column
 from paystreak.model.times import NO_OFFSET, NO_TIME, to_datetime
@@ -29,6 +30,7 @@ MAX_BASKET = 20_000
 """The most distinct items that one basket may hold."""
 
 NO_CUSTOMER = -1
+BARRED = "\0"
 TEXT_COLUMNS = "ids", "customers", "keys", "kinds"
 
 Basket = Mapping[Any, Number] | Iterable[tuple[Any, Number]] | Iterable[str | int]
@@ -63,6 +65,8 @@ class Baskets:
     """The id of each item code, in no particular order. Some may occur in no basket."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What to call an item, by its id, where that is not the id itself."""
+    traits: Mapping[str, str] = field(default_factory=dict)
+    """By id: BARRED for an item that may be in no set, or else its value for `across`, if any."""
     times: np.ndarray | None = None
     """int64 per basket: microseconds since 1970 on the data's own clock."""
     instants: np.ndarray | None = None
@@ -261,6 +265,7 @@ def joined(parts: Iterable[Baskets]) -> Baskets:
         scale,
         names,
         {item: label for part in filled for item, label in part.labels.items()},
+        {item: trait for part in filled for item, trait in part.traits.items()},
         **_joined_columns(filled),
     )
 
@@ -295,8 +300,9 @@ def trimmed(baskets: Baskets) -> Baskets:
     present[baskets.items] = True
     names = [baskets.names[code] for code in np.flatnonzero(present).tolist()]
     labels = {name: baskets.labels[name] for name in baskets.labels.keys() & names}
+    traits = {name: baskets.traits[name] for name in names if name in baskets.traits}
     items = (np.cumsum(present, dtype=np.int32) - 1)[baskets.items]
-    return replace(baskets, items=items, names=names, labels=labels)
+    return replace(baskets, items=items, names=names, labels=labels, traits=traits)
 
 
 def recoded(baskets: Baskets, names: Sequence[str]) -> Baskets:
@@ -323,3 +329,29 @@ def too_large(scale: int) -> LimitError:
         f"a basket is worth more than {from_units(MAX_UNITS, scale):,.0f},"
         f" the most that 64-bit sums hold at {scale} decimal places"
     )
+
+
+def items_called(name: str, names: Container[str], labels: Mapping[str, str]) -> list[str]:
+    """The item that has this id, or else all that have this label."""
+    return (
+        [name]
+        if name in names
+        else sorted(id for id, label in labels.items() if id_of(label) == name)
+    )
+
+
+def only_item(name: str, ids: list[str]) -> str:
+    """The one of `items_called` that is meant. Raises OptionError if there are several."""
+    if len(ids) > 1:
+        raise OptionError(f"{len(ids):,} items are called {name!r}: give an id, such as {ids[0]!r}")
+    return ids[0] if ids else name
+
+
+def with_ids(query: Query, baskets: Baskets) -> Query:
+    """The question with an id for each label in `include`, and with all its ids in `exclude`."""
+    if not (query.include or query.exclude) or not baskets.labels:
+        return query
+    called = partial(items_called, names=set(baskets.names), labels=baskets.labels)
+    include = tuple(only_item(name, called(name)) for name in query.include)
+    exclude = tuple(id for name in query.exclude for id in called(name) or [name])
+    return replace(query, include=include, exclude=exclude)

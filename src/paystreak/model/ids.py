@@ -12,6 +12,9 @@ from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
+Ids = str | int | Iterable[str | int]
+"""One id or several, as an option takes them."""
+
 NO_KEY = "(blank)"
 """The key of a basket that has none."""
 

@@ -3,12 +3,15 @@
 import os
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any, Literal, get_args
 
 from paystreak.model.checks import fraction, keywords_of, positive_number, settle, whole_number
 from paystreak.model.errors import OptionError, spelt
 from paystreak.model.ids import ids_of
 
 ALGORITHMS = ("auto", "mhui-bit", "mhui-tid", "mhui-bit-nip", "mhui-tid-nip", "htwrui")
+
+Rank = Literal["utility", "surplus"]
 
 _MOST_THREADS_A_CORE = 8
 _CHECKS = {
@@ -31,6 +34,7 @@ class Query:
     min_utility: Decimal | None = None
     min_share: Decimal | None = None
     top: int | None = None
+    rank: Rank = "utility"
     min_size: int | None = None
     max_size: int | None = None
     min_count: int | None = None
@@ -42,6 +46,7 @@ class Query:
     closed: bool = False
     maximal: bool = False
     diverse: bool = False
+    varied: bool = False
 
     def __post_init__(self) -> None:
         for name, check in _CHECKS.items():
@@ -50,16 +55,35 @@ class Query:
         for name in ("include", "exclude"):
             settle(self, name, ids_of(getattr(self, name)))
         if self.min_utility is None and self.min_share is None and self.top is None:
-            self._ask_starter_question()
+            for name, value in self.starter_parts().items():
+                settle(self, name, value)
         self._refuse_contradictions()
 
-    def _ask_starter_question(self) -> None:
-        settle(self, "top", 20)
-        settle(self, "min_count", self.min_count or 5)
-        settle(self, "max_size", self.max_size or max(3, self.min_size or 0, len(self.include)))
-        settle(self, "min_size", self.min_size or min(2, self.max_size or 2))
+    @property
+    def by_surplus(self) -> bool:
+        return self.rank == "surplus"
+
+    def starter_parts(self) -> dict[str, Any]:
+        """The starter question, where this one leaves a part of it open."""
+        most = self.max_size or max(3, self.min_size or 0, len(self.include))
+        sizes = {"min_size": self.min_size or min(2, most), "max_size": most}
+        return sizes | {"top": self.top or 20, "min_count": self.min_count or 5}
 
     def _refuse_contradictions(self) -> None:
+        if self.rank not in get_args(Rank):
+            raise OptionError(f"`rank` is one of {', '.join(get_args(Rank))}, not {self.rank!r}")
+        if self.by_surplus and self.max_size == 1:
+            raise OptionError(
+                "one item has no surplus, so `rank='surplus'` needs a larger `max_size`"
+            )
+        if self.by_surplus and self.maximal:
+            raise OptionError(
+                "a superset need not have more surplus: in place of `maximal`, give `varied`"
+            )
+        if self.varied and (self.maximal or self.diverse):
+            raise OptionError(
+                "`varied` shortens the list in its own way: give it without `maximal` or `diverse`"
+            )
         if self.min_utility is not None and self.min_share is not None:
             raise OptionError("give `min_utility` or `min_share`, not both")
         if self.max_size is not None and (self.min_size or 1) > self.max_size:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from paystreak.model.baskets import Baskets
+from paystreak.model.baskets import BARRED, Baskets
 from paystreak.model.errors import InputError, LimitError
 from paystreak.model.money import MAX_UNITS, from_units, places
 from paystreak.model.query import Query
@@ -59,6 +59,7 @@ class Window:
     """The code of an item, if it has one. Only good while this is the current window."""
     make_baskets: Callable[[], Baskets]
     panes: Panes | None = None
+    traits: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
     def of(baskets: Baskets, panes: Panes | None = None, first: int = 0) -> Window:
@@ -70,7 +71,9 @@ class Window:
         stream = Lines(baskets.starts, baskets.items, baskets.values)
         catalog = baskets.scale, baskets.names, baskets.labels
         end = first + len(baskets)
-        return Window(first, end, stream, first, *catalog, code_of, lambda: baskets, panes)
+        return Window(
+            first, end, stream, first, *catalog, code_of, lambda: baskets, panes, baskets.traits
+        )
 
     def __len__(self) -> int:
         return self.end - self.first
@@ -83,10 +86,33 @@ class Window:
         """The codes of those of the items that have one."""
         return [code for code in map(self.code_of, names) if code is not None]
 
+    def excluded(self, query: Query) -> list[int]:
+        """The codes of the items that may be in no set, by the question or by their traits."""
+        if not self.traits:
+            return self.codes_of(query.exclude)
+        return self.codes_of(query.exclude) + [
+            code for code, own in enumerate(self._traits) if own == BARRED
+        ]
+
+    def groups(self) -> np.ndarray:
+        """By code, a number for an item's value for `across`, or -1. Empty if no item has one."""
+        numbers = {"": -1, BARRED: -1}
+        groups = [numbers.setdefault(own, len(numbers)) for own in self._traits]
+        return np.array(groups if len(numbers) > 2 else (), np.int32)
+
+    @cached_property
+    def _traits(self) -> list[str]:
+        return [self.traits.get(name, "") for name in self.names] if self.traits else []
+
     @cached_property
     def baskets(self) -> Baskets:
         """The window's baskets with their times, ids and labels. Their values are not weighted."""
         return self.make_baskets()
+
+    @cached_property
+    def customers(self) -> np.ndarray | None:
+        """Per basket, a number from 1 for its customer, or NO_CUSTOMER."""
+        return self.baskets.customer_codes()
 
     @property
     def scale(self) -> int:

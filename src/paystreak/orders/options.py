@@ -18,7 +18,7 @@ Returns = Literal["matched", "apart"]
 COLUMN_OPTIONS = (
     *("basket", "item", "category", "label", "time", "customer", "value", "quantity", "price"),
     *("cost", "discount", "discount_rate", "order_discount", "refund", "order_refund", "tax"),
-    *("cancelled", "by"),
+    *("cancelled", "by", "across"),
 )
 """The options that name columns."""
 
@@ -49,6 +49,8 @@ class ReadOptions:
     profits: Path | None = None
     by: str | None = None
     where: str | None = None
+    items_where: str | None = None
+    across: str | None = None
     orders: Path | None = None
     products: Path | None = None
     category: str | None = None

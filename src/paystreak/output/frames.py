@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,8 @@ from paystreak.output.escapes import csv_item, csv_text, json_text
 from paystreak.output.layouts import CSV_LISTS, JSON_LISTS, Quote, column_cells
 from paystreak.output.order import Alphabet
 from paystreak.output.table import NO_FORMULAS
+
+R = TypeVar("R")
 
 _ITEMS_AT_ONCE = 1 << 19
 _NO_ROWS: dict[str, Any] = {"items": pl.List(str), "utility": pl.Decimal(38, 0), "count": pl.Int64}
@@ -85,6 +87,30 @@ class Tabular(Exportable):
 
     def _repr_html_(self) -> str:
         return f'<pre class="{NO_FORMULAS}">{html.escape(str(self))}</pre>'
+
+
+class Listing(Tabular, Sequence[R]):
+    """A result that is a sequence of rows. With `by`, those of one key come after another's."""
+
+    def __init__(self, rows: Mapping[Any, list[R]], labels: Mapping[str, str]) -> None:
+        self._rows, self._labels = [row for own in rows.values() for row in own], labels
+        self._keys = None if None in rows else [key for key, own in rows.items() for _ in own]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._rows[index]
+
+    def _frame(self, schema: dict[str, Any]) -> pl.DataFrame:
+        """These fields of the rows, after any `key`."""
+        cells = {name: [getattr(row, name) for row in self._rows] for name in schema}
+        frame = pl.DataFrame(cells, schema)
+        return (
+            frame
+            if self._keys is None
+            else frame.insert_column(0, pl.Series("key", self._keys, pl.String))
+        )
 
 
 def json_objects(frame: pl.DataFrame) -> pl.Series:

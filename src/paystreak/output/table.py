@@ -44,7 +44,8 @@ _GLANCE = 25
 GAP = "  "
 _THOUSANDS = r"((?:^| )-?\d+)(\d{3})"
 PARTS = "Contributions"  # This column has a value per item, so it follows the items.
-_FRACTIONS = ("share", "support", "presence")  # Columns whose names end so are shown in percent.
+_FRACTIONS = "share", "support", "presence", "confidence"
+"""Columns whose names end so are shown in percent."""
 
 
 def table_layout(block: Block) -> Layout:

@@ -216,6 +216,7 @@ def _baskets_state(baskets: Baskets, labelled: Any = ()) -> State:
         "scale": baskets.scale,
         "names": baskets.names,
         "labels": [[name, labels[name]] for name in named],
+        "traits": sorted(baskets.traits.items()),
         "times": baskets.times,
     } | {name: None if column is None else column.to_list() for name, column in texts.items()}
 
@@ -227,7 +228,14 @@ def _baskets_of(state: State) -> Baskets:
     lines = state["starts"], state["items"], state["values"]
     _check(state, list(columns.values()))
     columns |= {name: text_column(columns[name]) for name in columns.keys() - {"times"}}
-    return Baskets(*lines, state["scale"], state["names"], dict(state["labels"]), **columns)
+    return Baskets(
+        *lines,
+        state["scale"],
+        state["names"],
+        dict(state["labels"]),
+        dict(state.get("traits", ())),
+        **columns,
+    )
 
 
 def _check(state: State, columns: list[Any]) -> None:

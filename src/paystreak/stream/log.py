@@ -168,7 +168,7 @@ class Log:
         return self.offset + int(np.argmax(order != np.arange(len(order))))
 
     def cells(self, name: str, first: int, end: int) -> list[Any] | None:
-        """The times or the ids of the baskets first:end, if they have any."""
+        """A column's cells for the baskets first:end, if they have that column."""
         column = self._columns.get(name)
         return None if column is None else column[first - self.offset : end - self.offset].tolist()
 
@@ -180,14 +180,16 @@ class Log:
         """The baskets first:end as the arrays hold them, without a copy."""
         lines, scale, columns = self.lines, self.scale, self._columns
         names, labels, codes = self.vocabulary.names, self.vocabulary.labels, self.vocabulary.codes
-        rows = slice(first - self.offset, end - self.offset)
+        rows, traits = slice(first - self.offset, end - self.offset), self.vocabulary.traits
 
         def make_baskets() -> Baskets:
             own = _as_fields({name: column[rows] for name, column in columns.items()})
-            return replace(Baskets(*lines, scale, names, labels)[rows], **own)
+            return replace(Baskets(*lines, scale, names, labels, traits)[rows], **own)
 
         catalog = scale, names, labels, codes.get
-        return Window(first, end, lines, self.offset, *catalog, make_baskets, panes)
+        return Window(
+            first, end, lines, self.offset, *catalog, make_baskets, panes, self.vocabulary.traits
+        )
 
     def window(self, first: int, end: int, panes: Panes | None, version: int) -> Window:
         """The baskets first:end as they are in a version, without those that were removed."""
@@ -201,10 +203,12 @@ class Log:
             panes = panes and panes._replace(edges=starts_of(~is_gone)[panes.edges])
 
         def make_baskets() -> Baskets:
-            return Baskets(*lines, *catalog, **_as_fields(columns))
+            return Baskets(*lines, *catalog, self.vocabulary.traits, **_as_fields(columns))
 
         end, code_of = first + len(lines.starts) - 1, self.vocabulary.codes.get
-        return Window(first, end, lines, first, *catalog, code_of, make_baskets, panes)
+        return Window(
+            first, end, lines, first, *catalog, code_of, make_baskets, panes, self.vocabulary.traits
+        )
 
     def window_when_read(self, first: int, end: int, version: int) -> Window | Callable[[], Window]:
         """The same, for an answer that may never look at it. A copy is put off until it does."""
@@ -216,7 +220,12 @@ class Log:
         """The latest versions from a place on, with an empty basket where one was removed."""
         lines, columns = self._amended(first, self.end, self.version)
         return Baskets(
-            *lines, self.scale, self.vocabulary.names, self.vocabulary.labels, **_as_fields(columns)
+            *lines,
+            self.scale,
+            self.vocabulary.names,
+            self.vocabulary.labels,
+            self.vocabulary.traits,
+            **_as_fields(columns),
         )
 
     def _amended(self, first: int, end: int, version: int) -> tuple[Lines, dict[str, np.ndarray]]:

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock, RLock
-from typing import Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from paystreak.keywords import (
     takes,
 )
 from paystreak.model import progress
-from paystreak.model.baskets import MAX_BASKET, NO_NUMBERS, Basket, Baskets, lines_of
-from paystreak.model.checks import keywords_of
+from paystreak.model.baskets import MAX_BASKET, NO_NUMBERS, Basket, Baskets, lines_of, with_ids
+from paystreak.model.checks import keywords_of, whole_number
 from paystreak.model.clock import Clock
 from paystreak.model.errors import (
     InputError,
@@ -32,7 +32,7 @@ from paystreak.model.errors import (
     counted,
     spelt,
 )
-from paystreak.model.ids import customer_of, id_of
+from paystreak.model.ids import Ids, customer_of, id_of, ids_of
 from paystreak.model.repeats import REMOVED, Order, amended
 from paystreak.model.series import text_column
 from paystreak.model.strays import holding_note, set_aside_note
@@ -53,6 +53,10 @@ from paystreak.stream.checkpoint import (
 from paystreak.stream.earlier import reconcile
 from paystreak.stream.stream import Snapshot, Stream
 from paystreak.stream.watermark import Watermark
+
+if TYPE_CHECKING:
+    from paystreak.analysis.offers import Offers
+    from paystreak.stream.suggesting import LogFollower
 
 T = TypeVar("T")
 
@@ -87,6 +91,7 @@ class Miner:
         """The stream's mark from before the waiting baskets that it shows all the same."""
         self._lock: Any = RLock()
         self._saving = Lock()
+        self._follower: LogFollower | None = None
         self._undo: tuple[Any, ...] | None = None
         """The state before the call that is under way, or that was cut short."""
         self._delivered: Changes | None = None
@@ -165,6 +170,9 @@ class Miner:
         def take(stream: Stream) -> None:
             self._clock, local = self._clock.localised(read)
             stream = self._retract()
+            if (query := with_ids(self.query, local)) != self.query:
+                self.query = query
+                stream = self._stream = self._stream_from(stream.snapshot())
             stream.repeats = reading.repeats or "auto"
             if stream.latest is None and local.times is not None and 0 < len(local) < 3:
                 self._watermark.catch_up(int(local.times.max()))  # As in a file, none is a stray.
@@ -196,6 +204,25 @@ class Miner:
     def changes(self) -> Changes:
         """The sets that `entered` and `left` the answer since the last call that returned."""
         return self._call(lambda stream: stream.tracker.changes(*stream.place()))
+
+    def suggest(self, items: Ids, *, top: int = 5, customer: Any = None) -> Offers:
+        """What to offer with a basket of these items, by the window as it is now, best first.
+
+        With the id of a `customer`, what they have bought within the window counts too.
+        """
+        from paystreak.analysis.offers import Offers
+        from paystreak.stream.suggesting import LogFollower
+
+        def suggest(stream: Stream) -> Offers:
+            # It is put back only after a clean finish, so an interrupt cannot leave it half done.
+            follower, self._follower = self._follower or LogFollower(), None
+            found = follower.offers(
+                stream, ids_of(items), whole_number("top", top), customer, self.query.exclude
+            )
+            self._follower = follower
+            return Offers({None: found}, stream.log.vocabulary.labels)
+
+        return self._call(suggest)
 
     def save(self, path: FilePath) -> None:
         """Write the window's baskets and the question to a file, whole or not at all."""

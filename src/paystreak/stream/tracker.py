@@ -6,6 +6,7 @@ The routes are upkeep, looking ahead and a fresh search. All give the same answe
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -110,6 +111,8 @@ class Tracker:
             np.array([int(row.utility.scaleb(scale)) for row in shown]),
             np.array([row.count for row in shown]),
         )
+        if self._query.by_surplus:  # The rows are in order, which is all that their scores are for.
+            sets = replace(sets, node_scores=np.arange(len(sets.nodes))[::-1])
         self._stop_upkeep()
         self._shown = Itemsets(
             sets, Catalog(vocabulary.names, vocabulary.labels, scale, self._query)
@@ -208,7 +211,12 @@ class Tracker:
 
     def _fits_upkeep(self) -> bool:
         log = self._log
-        return self._can_keep_up and log.volume < MAX_UNITS and len(log.lines.items) < _MOST_LINES
+        return (
+            self._can_keep_up
+            and not log.vocabulary.traits
+            and log.volume < MAX_UNITS
+            and len(log.lines.items) < _MOST_LINES
+        )
 
     def _learn_from(self, search: FreshSearch, found: Itemsets) -> None:
         counts, size = found.sets.counts, self._end - self._first

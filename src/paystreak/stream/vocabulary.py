@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from paystreak.model.baskets import Baskets
+from paystreak.model.baskets import BARRED, Baskets
 
 _UNKNOWN = -1
 
@@ -18,6 +18,8 @@ class Vocabulary:
         self.codes: dict[str, int] = {}
         self.names: list[str] = []
         self.labels: dict[str, str] = {}
+        self.traits: dict[str, str] = {}
+        self._their_traits: Mapping[str, str] = self.traits
         self.newcomers: list[int] = []
         """The codes given out since the last `keep_only`."""
         self._free: list[int] = []
@@ -40,6 +42,12 @@ class Vocabulary:
 
     def recode(self, baskets: Baskets) -> np.ndarray:
         """Our code for each of their lines. Slices of the same baskets look each name up once."""
+        if baskets.traits and baskets.traits is not self._their_traits:
+            # An item that has once had a line that meets `items_where` stays allowed.
+            self._their_traits, known = baskets.traits, self.traits
+            self.traits = known | {
+                n: own for n, own in baskets.traits.items() if own != BARRED or n not in known
+            }
         if self._theirs is not baskets.names:
             self._theirs, self._ours = baskets.names, np.zeros(0, np.int32)
         if len(self._ours) < len(baskets.names):

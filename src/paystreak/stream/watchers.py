@@ -6,7 +6,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,10 +40,13 @@ class Watchers:
         starts: Mapping[Any, Snapshot],
         repeats: Repeats = "auto",
     ) -> None:
-        self._new = partial(Watcher, query, method, schedule, repeats=repeats)
+        self.query, self._method, self._repeats = query, method, repeats
         self._step, self._threads = schedule.default_step, method.thread_count
         self.schedule, self._cutter = schedule, Cutter(schedule)
         self.start_from(starts)
+
+    def _new(self, key: str | None, start: Snapshot | None = None) -> Watcher:
+        return Watcher(self.query, self._method, self.schedule, key, start, self._repeats)
 
     def start_from(self, starts: Mapping[Any, Snapshot]) -> None:
         self._watchers = {key: self._new(key, start) for key, start in starts.items()}

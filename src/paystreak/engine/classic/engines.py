@@ -109,7 +109,7 @@ class Levelwise(ABC):
         )
         candidates = Candidates(sieve, limits.max_size, self._max_candidates)
         items = np.flatnonzero(twus >= self._unweighted(threshold))
-        items = items[~np.isin(items, self.window.codes_of(self._query.exclude))]
+        items = items[~np.isin(items, self.window.excluded(self._query))]
         negative = window_index.negative
         candidates.add_items(items, twus, negative, weigh=not self._is_plain)
         if limits.max_size > 1:

@@ -98,7 +98,7 @@ def _sum_gains(
 def _own_lines(window: Window, query: Query, basket: int) -> tuple[np.ndarray, np.ndarray]:
     starts, items, values = window.lines
     own = slice(starts[basket], starts[basket + 1])
-    allowed = ~np.isin(items[own], window.codes_of(query.exclude))
+    allowed = ~np.isin(items[own], window.excluded(query))
     return items[own][allowed], values[own][allowed]
 
 

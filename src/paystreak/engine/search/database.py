@@ -172,7 +172,7 @@ class Indexing:
     def __init__(self, window: Window, query: Query, limits: Limits, threads: int) -> None:
         self.lines, self.limits = window.lines, limits
         self.included = window.codes_of(query.include)
-        self.excluded = window.codes_of(query.exclude)
+        self.excluded = window.excluded(query)
         transactions = transactions_of(self.lines, self.included)
         size = len(self.lines.items)
         parts = min(threads, 1 + size // _LINES_A_THREAD)
@@ -191,13 +191,16 @@ class Indexing:
         self.has_losses = any(indexer.has_losses for indexer in self._indexers)
         self.work = _FIXED_WORK + _LINE_WORK * size // parts
 
-    def ranked(self, threshold: int, min_count: int) -> np.ndarray:
+    def ranked(self, threshold: int, min_count: int, *, by_surplus: bool = False) -> np.ndarray:
         """The codes of the items that an answer may hold, in rank order.
 
         No set earns more than the TWU of any of its items. Items of low TWU come first, which keeps
         their projected databases small, and those that never gain come last.
         """
         kept = (self.twus >= threshold) & (self.counts >= min_count)
+        if by_surplus:  # That is at most the size times what any one of the items gains.
+            kept &= self.gains * float(self.limits.max_size) > threshold - 1
+            kept &= self.twus >= self.limits.least_utility
         kept[self.excluded + self.included] = False
         codes = np.flatnonzero(kept)
         keys = np.where(self.gains[codes] > 0, self.twus[codes], np.iinfo(np.int64).max)

@@ -14,6 +14,7 @@ from paystreak.engine.search.cover import (
     spans_groups,
 )
 from paystreak.engine.search.projection import expand, is_promising, lines_needed
+from paystreak.engine.search.sifting import may_have_surplus, score_by_surplus
 from paystreak.engine.search.state import ANY, Frame, Search, is_outranked, offer
 
 _VISIT_WORK = 8
@@ -33,6 +34,8 @@ def open_class(search: Search, rank: int, helping: bool) -> None:
         reach += max(database.occurrences[index].bound, 0)
     search.work += _VISIT_WORK + (end - first) // 8
     if not is_promising(search, reach, end - first):
+        return
+    if search.by_surplus and not may_have_surplus(search, rank):
         return
     search.locals.pad(len(database.code_of))
     search.kept.pad(len(database.code_of) + 1)
@@ -90,17 +93,13 @@ def is_answer(search: Search, size: int, utility: int, count: int) -> bool:
     """Whether a set meets every limit that its utility, count and size can decide."""
     if size < search.limits.min_size or not is_promising(search, utility, count):
         return False
-    return is_rare(search, count) and not is_outranked(search.top_k, score_of(utility), size)
+    return is_rare(search, count) and not is_beaten(search, utility, size)
 
 
 @step
-def score_of(utility: int) -> int:
-    """What ranks a set under `top`. It may depend on more, so long as it never exceeds utility.
-
-    The search relies on that twice: a bound on utility bounds the scores below it, and the least
-    score in the top serves as a threshold on utility.
-    """
-    return utility
+def is_beaten(search: Search, utility: int, size: int) -> bool:
+    """Whether the top is full of sets that come before any of this utility and size."""
+    return not search.by_surplus and is_outranked(search.top_k, utility, size)
 
 
 @step
@@ -114,7 +113,7 @@ def is_rare(search: Search, count: int) -> bool:
 @step
 def leads_on(search: Search, size: int, bound: int, count: int) -> bool:
     """Whether a strict extension of a set of this size, within this bound, may be an answer."""
-    return is_promising(search, bound, count) and not is_outranked(search.top_k, bound, size + 1)
+    return is_promising(search, bound, count) and not is_beaten(search, bound, size + 1)
 
 
 @step
@@ -127,11 +126,15 @@ def visit(search: Search, index: int) -> None:
     if search.covering and (wanted or deeper):
         wanted, forced = check_cover(search, index, wanted)
         deeper = deeper and forced != PASSED
+    score = child.utility
+    if wanted and search.by_surplus:
+        score = score_by_surplus(search, child.rank, child.utility)
+        wanted = score > 0 and not is_outranked(search.top_k, score, size)
     if not (wanted or deeper):
         return
     work = search.work
     spare = max(child.utility, child.bound) < search.goal
-    record(search, child.rank, child.utility, child.count, wanted)
+    record(search, child.rank, child.utility, child.count, score * wanted)
     if deeper:
         search.visited, search.first_projection = index, child.first_projection
         search.end_projection = child.end_projection
@@ -212,7 +215,7 @@ def visit_lone(search: Search, frame: Frame, line: int) -> None:
     wanted = is_answer(search, size, utility, count)
     deeper = last > line and leads_on(search, size, bound, count)
     if wanted or deeper:
-        record(search, search.items[line], utility, count, wanted)
+        record(search, search.items[line], utility, count, utility * wanted)
         search.spare_work += _VISIT_WORK * (bound < search.goal)
     if deeper:
         below = push_frame(search)
@@ -221,9 +224,9 @@ def visit_lone(search: Search, frame: Frame, line: int) -> None:
 
 
 @step
-def record(search: Search, rank: int, utility: int, count: int, wanted: bool) -> None:
-    """Add the set being visited to the tree of results, as an answer if it is `wanted`."""
-    size, index = len(search.frames) + 1, len(search.nodes)
+def record(search: Search, rank: int, utility: int, count: int, score: int) -> None:
+    """Add the set being visited to the tree of results. It is an answer unless its score is 0."""
+    size, index, wanted = len(search.frames) + 1, len(search.nodes), score > 0
     node = search.nodes.push()
     node.utility, node.count, node.item = utility, count, search.database.code_of[rank]
     node.back = index - search.frames[size - 2].node if size > 1 else 0
@@ -231,7 +234,10 @@ def record(search: Search, rank: int, utility: int, count: int, wanted: bool) ->
     search.work += _VISIT_WORK
     search.found += wanted
     if wanted and search.top_k.top > 0:
-        search.threshold = max(search.threshold, offer(search.top_k, score_of(utility), size))
+        least = offer(search.top_k, score, size)
+        if search.by_surplus:  # A score has been rounded, so it stands for up to a step less.
+            least = int((least - 1) / search.chance.score_per_unit)
+        search.threshold = max(search.threshold, least)
 
 
 @step

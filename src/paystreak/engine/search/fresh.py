@@ -6,6 +6,7 @@ are still open.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from paystreak.engine.search.database import Database, Indexing
 from paystreak.engine.search.depth_first import advance, open_class
 from paystreak.engine.search.state import Search, TopK
 from paystreak.engine.sets import NO_SETS, Sets
+from paystreak.engine.surplus import ChanceModel
 from paystreak.model import progress
 from paystreak.model.errors import OptionError
 from paystreak.model.query import Method, Query
@@ -167,27 +169,44 @@ class FreshSearch:
         self.cost = Cost(indexing.work, 0, method.thread_count)
         # In a window of a few baskets or panes, nothing is rare.
         too_rare = limits.max_count < limits.min_count or limits.max_panes < 1
-        if too_rare or len(indexing.included) < limits.included:
+        if too_rare or len(set(indexing.included) - set(indexing.excluded)) < limits.included:
             return NO_SETS
-        if EARLY_REFUSAL.supports(query):
+        groups = window.groups()
+        model = ChanceModel(window) if query.by_surplus else None
+        if EARLY_REFUSAL.supports(query) and not len(groups):
             refuse_certain_excess(window, query, limits, method.max_results)
         # The last window's answer is a guess at this one's. A guess that is too high shows.
         least, guess = limits.threshold, self._last_goal - self._last_goal // 16
         for threshold in [guess, least] if guess > least else [least]:
             limits.threshold = threshold
-            sets = self._search(indexing, cover)
+            sets = self._search(indexing, cover, groups, model)
             if len(sets) >= limits.top:
                 break
-        self._last_goal = sets.least_of_best(limits.top) if 0 < limits.top <= len(sets) else 0
+        if model is not None:
+            scores = np.zeros(len(sets.nodes), np.int64)
+            scores[sets.rows] = model.surpluses(*sets.lists()).scores
+            sets = replace(sets, node_scores=scores)
+        goal = sets.least_of_best(limits.top) if 0 < limits.top <= len(sets) else 0
+        self._last_goal = goal if model is None else int(goal / model.score_per_unit)
         return sets
 
-    def _search(self, indexing: Indexing, cover: dict[str, np.ndarray]) -> Sets:
+    def _search(
+        self,
+        indexing: Indexing,
+        cover: dict[str, np.ndarray],
+        groups: np.ndarray,
+        model: ChanceModel | None,
+    ) -> Sets:
         limits, method = indexing.limits, self._method
-        code_of = indexing.ranked(limits.threshold, limits.min_count)
+        code_of = indexing.ranked(limits.threshold, limits.min_count, by_surplus=model is not None)
         classes = np.arange(1 if limits.included else len(code_of))
         if limits.top:  # The last classes are small and rich, and so raise the threshold cheaply.
             classes = classes[::-1]
         threads = _Threads(indexing.database(code_of), limits, cover, classes[self._part], method)
+        for search in threads.searches:
+            search.groups, search.sifting = groups, model is not None or len(groups) > 0
+            if model is not None:
+                search.chance, search.by_surplus = model.for_a_thread(), True
         if not threads.search():
             raise too_many_results(
                 self._window, self._query, limits, method.max_results, threads.found
@@ -226,9 +245,9 @@ def _cover_of(window: Window, limits: Limits) -> dict[str, np.ndarray]:
         cover["panes"] = window.panes.of_baskets()
         groups += len(window.panes.edges)
     if limits.min_customers and len(window):
-        if (customers := window.baskets.customer_codes()) is None:
+        if window.customers is None:
             raise OptionError("`min_customers` needs each basket's customer: name it by `customer`")
-        cover["customers"] = customers
+        cover["customers"] = window.customers
     return cover | {"seen": np.zeros(groups, np.int64)}
 
 
@@ -250,10 +269,10 @@ class _Threads:
             latest=np.zeros(threads),
             opened_at=np.zeros(len(classes)),
         )
-        self._searches = [new_search(database, limits, cover) for _ in range(threads)]
+        self.searches = [new_search(database, limits, cover) for _ in range(threads)]
         if threads > 1:
             claims = np.zeros(len(database.code_of), np.int64)
-            for search in self._searches:
+            for search in self.searches:
                 search.claims = claims
         self._max_results = NO_LIMIT if limits.top else method.max_results
         self._max_nodes = 2 * max(method.max_results, Method.max_results)
@@ -262,17 +281,17 @@ class _Threads:
 
     @property
     def found(self) -> int:
-        return sum(search.found for search in self._searches)
+        return sum(search.found for search in self.searches)
 
     @property
     def work(self) -> int:
-        return sum(search.work for search in self._searches)
+        return sum(search.work for search in self.searches)
 
     def search(self) -> bool:
         """Returns whether the search stayed within its limits, and so is complete."""
         workers = [
             Worker(search=search, queue=self._queue, number=number)
-            for number, search in enumerate(self._searches)
+            for number, search in enumerate(self.searches)
         ]
         if not work(workers[0], _SOLO_WORK):
             in_parallel(self._keep_working, workers, self._show_progress, self._stop)
@@ -297,13 +316,13 @@ class _Threads:
     def _within_limits(self) -> bool:
         return (
             self.found <= self._max_results
-            and sum(len(search.nodes) for search in self._searches) <= self._max_nodes
-            and sum(len(search.items) for search in self._searches) <= self._max_lines
+            and sum(len(search.nodes) for search in self.searches) <= self._max_nodes
+            and sum(len(search.items) for search in self.searches) <= self._max_lines
         )
 
     def sets(self) -> Sets:
-        first = max(self._searches, key=lambda search: len(search.nodes))
-        for other in self._searches:
+        first = max(self.searches, key=lambda search: len(search.nodes))
+        for other in self.searches:
             if other is not first:
                 absorb(first, other)
                 other.nodes.take()

@@ -21,7 +21,8 @@ from paystreak.engine.search.primitives import (
     start_remaining,
     sum_best,
 )
-from paystreak.engine.search.state import ANY, Frame, Projection, Row, Search
+from paystreak.engine.search.sifting import keep_across, keep_rich
+from paystreak.engine.search.state import ANY, Frame, Projection, Row, Search, rank_of
 
 _NODE_WORK = 20
 _FEW_SIBLINGS = 12
@@ -37,8 +38,8 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
     """
     database, at_root = search.database, len(search.frames) == 1
     items, values = (database.items, database.values) if at_root else (search.items, search.values)
-    as_is = forced == ANY and has_few_siblings(search)
-    kept = 0 if as_is else keep_promising(search, sum_local_utilities(search, items, values))
+    as_is = forced == ANY and not search.sifting and has_few_siblings(search)
+    kept = 0 if as_is else keep_extensions(search, items, values)
     if as_is:
         for sibling in range(search.visited + 1, frame.child_mark):
             push_child(search, search.children[sibling].rank)
@@ -51,13 +52,23 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
         frame.end = frame.first + (search.children[frame.first].rank == forced)
     if frame.end > frame.first:
         merge_rows(search, items, values, as_is)
-        if len(search.rows) == 1 and forced == ANY and not search.covering:
+        if len(search.rows) == 1 and forced == ANY and not (search.covering or search.sifting):
             expand_lone(search, frame)
         else:
             measure_children(search, frame)
     for place in range(kept):
         local = search.locals[search.kept[place]]
         local.key = local.child = 0
+
+
+@step
+def keep_extensions(search: Search, items: Vector[Int32], values: Vector[int]) -> int:
+    """List in `kept` the later items that a wanted extension may hold. Returns how many."""
+    if search.by_surplus:
+        kept = keep_rich(search, items, values)
+    else:
+        kept = keep_promising(search, sum_local_utilities(search, items, values))
+    return keep_across(search, kept) if len(search.groups) else kept
 
 
 @step
@@ -141,12 +152,6 @@ def is_promising(search: Search, bound: int, count: int) -> bool:
         search.max_short_count = max(search.max_short_count, count)
         return False
     return True
-
-
-@step
-def rank_of(search: Search, item: int) -> int:
-    """The rank of a line's item. Below the root, lines name their items by child."""
-    return item if len(search.frames) == 1 else search.children[item].rank
 
 
 @step

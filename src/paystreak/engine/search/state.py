@@ -13,6 +13,7 @@ from paystreak.engine.limits import Limits
 from paystreak.engine.search.cover import Cover
 from paystreak.engine.search.database import Database
 from paystreak.engine.sets import Node
+from paystreak.engine.surplus import Chance
 
 
 class Scored(Record):
@@ -102,6 +103,19 @@ class LocalUtility(Record):
     child: Int32  # Its place among the children. If it was dropped, 0, which no row reads.
 
 
+class Earnings(Record):
+    """What takes the place of a `LocalUtility` under surplus: sums over the rows with one item."""
+
+    earned: int  # The item's own values.
+    gain: int  # The positive ones.
+    prefix: int  # The positive prefixes.
+    bound: int
+    count: int
+
+
+NO_GROUP = -1
+
+
 class Child(Record):
     """A set with one more item than the set of its frame, waiting to be visited."""
 
@@ -141,6 +155,10 @@ class Search(Record):
     top_k: TopK
     cover: Cover
     covering: bool  # Whether the question needs to know each set's baskets.
+    chance: Chance  # Only `by_surplus`.
+    by_surplus: bool
+    groups: Vector[Int32]  # By code, if no two items of a set may share one.
+    sifting: bool  # Whether either of those has a say in which items may extend a set.
     threshold: int  # Rises under `top`, and is a floor below the question's under upkeep.
     max_count: int
 
@@ -157,6 +175,7 @@ class Search(Record):
     rows: Vector[Row]
     buckets: Vector[Int32]
     locals: Vector[LocalUtility]  # All zero between expansions.
+    earnings: Vector[Earnings]  # Likewise.
     kept: Vector[Int32]
     keys: Vector[int]
     by_child: Vector[int]
@@ -174,3 +193,9 @@ class Search(Record):
     min_common_count: int  # Of those that earn enough in too many baskets, none is in fewer.
     goal: int  # The threshold of the question itself.
     spare_work: int  # Work that a search at the threshold `goal` would not have done.
+
+
+@step
+def rank_of(search: Search, item: int) -> int:
+    """The rank of a line's item. Below the root, lines name their items by child."""
+    return item if len(search.frames) == 1 else search.children[item].rank

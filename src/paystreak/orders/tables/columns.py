@@ -63,6 +63,7 @@ class Columns:
     tax: str | None = None
     cancelled: tuple[str, ...] = ()
     by: str | None = None
+    across: str | None = None
     clues: Mapping[str, str] = field(default_factory=dict)
     """By role, the columns that no option names, and those that serve only to check the others."""
     export: Export | None = None
@@ -200,7 +201,9 @@ class _Choice:
                 self.chosen[role] = [self._named(role, name) for name in dict.fromkeys(names)]
 
     def _named(self, role: str, name: str) -> str:
-        of_products = role in ("category", "label") and self.header.matching(f"products.{name}")
+        of_products = role in ("category", "label", "across") and self.header.matching(
+            f"products.{name}"
+        )
         column = of_products[0] if of_products else self.header.named(role, name)
         if self.header.parts.get(column) == "order" and role in ("value", "discount", "refund"):
             remedy = "a column of the lines" if role == "value" else option(f"order_{role}", column)
@@ -213,7 +216,12 @@ class _Choice:
     def candidates(self, role: str, taken: Sequence[str] | None = None) -> list[str]:
         """The columns that could play a role, apart from those that have another."""
         if taken is None:
-            taken = [name for own, names in self.chosen.items() if own != "by" for name in names]
+            taken = [
+                name
+                for own, names in self.chosen.items()
+                if own not in ("by", "across")
+                for name in names
+            ]
         if self.export is not None:
             listed = self.export.columns.get(role, ())
             stems = [stem(name) for name in ([listed] if isinstance(listed, str) else listed)]

@@ -38,7 +38,7 @@ def settle_item(rows: Rows, columns: Columns, options: ReadOptions) -> Columns:
     """A column with one value is no item, and its label then stands in for it."""
 
     def values(name: str, count: int | None = None) -> set[str | None]:
-        return set(as_ids(rows.frame[name][:count].unique()).head(3)) - {None}
+        return set(as_ids(rows.frame[name][:count].unique()).drop_nulls().unique().head(3))
 
     if options.item or columns.layout or columns.export or rows.frame.height < 2:
         return columns

@@ -9,10 +9,11 @@ from itertools import islice, product
 import numpy as np
 import polars as pl
 
+from paystreak.model.baskets import BARRED
 from paystreak.model.errors import OptionError, PaystreakError, option
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.tables.amounts import read_amounts
-from paystreak.orders.tables.cells import as_text, blanked, encode
+from paystreak.orders.tables.cells import as_text, blanked, encode, encode_ids
 from paystreak.orders.tables.columns import Header
 from paystreak.orders.tables.dates import read_times
 from paystreak.orders.tables.rows import Rows
@@ -41,6 +42,12 @@ class Condition:
             return Condition(role, text, {name: header.named(role, name) for name in names})
         except OptionError as error:
             raise OptionError(f"{error} {_QUOTING}") from None
+
+    @staticmethod
+    def all_in(options: ReadOptions, header: Header) -> dict[str, Condition]:
+        """Those that the options give, by the name of the option."""
+        texts = {"where": options.where, "items_where": options.items_where}
+        return {role: Condition.of(role, text, header) for role, text in texts.items() if text}
 
     def roles(self) -> list[tuple[str, str]]:
         return [(self.role, name) for name in self.columns.values()]
@@ -103,3 +110,28 @@ def _readings(rows: Rows, name: str, options: ReadOptions) -> list[pl.Series]:
 
 def _count(text: pl.Series, pattern: str) -> int:
     return int(text.str.contains(pattern).sum())
+
+
+def item_traits(
+    items: np.ndarray, ids: pl.Series, is_met: np.ndarray | None, across: pl.Series | None
+) -> dict[str, str]:
+    """`Baskets.traits`, from each row's item, whether it meets `items_where`, and its `across`.
+
+    An item whose rows differ has the value that most of them have.
+    """
+    traits = pl.repeat("", len(ids), eager=True)
+    if across is not None:
+        codes, values = encode_ids(across)
+        counts = pl.DataFrame({"item": items, "code": codes}).group_by("item", "code").len()
+        counts = counts.with_columns(value=values.gather(counts["code"])).drop_nulls()
+        usual = counts.sort("len", "value", descending=[True, False]).unique("item", keep="first")
+        traits = traits.scatter(usual["item"], usual["value"])
+    if is_met is not None:
+        traits = traits.scatter(
+            np.flatnonzero(np.bincount(items[is_met], minlength=len(ids)) == 0), BARRED
+        )
+    return {
+        id: trait
+        for id, trait in zip(ids.to_list(), traits.to_list(), strict=True)
+        if id is not None
+    }

@@ -86,11 +86,13 @@ def _named_columns(record: dict[str, Any], options: ReadOptions) -> ReadOptions:
     """The options with every column named, so that no batch can be read in another way."""
     table = from_records([record], "an order line")
     columns = choose_columns(table.header, options, table.peek)
-    for role in ("order_discount", "order_refund", "where"):
-        if getattr(options if role == "where" else columns, role):
+    for role in ("order_discount", "order_refund"):
+        if getattr(columns, role):
             raise OptionError(
                 f"{option(role)} needs a whole order at once: send each order as one message"
             )
+    for role in sorted(options.given() & {"where", "items_where", "across"}):
+        raise OptionError(f"{option(role)} is for tables of order lines, not for messages")
     named: dict[str, Any] = {role: getattr(columns, role) or None for role in COLUMN_OPTIONS}
     if (discount := columns.clues.get("discount")) and not columns.value:
         if stem(discount) not in usual.DISCOUNT_RATES | usual.DISCOUNT_AMOUNTS:

@@ -28,7 +28,7 @@ from paystreak.orders.options import ReadOptions
 from paystreak.orders.tables import doubts
 from paystreak.orders.tables.cells import as_text, encode, encode_ids
 from paystreak.orders.tables.columns import ROW, Columns, choose_columns
-from paystreak.orders.tables.filters import Condition
+from paystreak.orders.tables.filters import Condition, item_traits
 from paystreak.orders.tables.lookups import with_lookups
 from paystreak.orders.tables.opening import Table
 from paystreak.orders.tables.overlaps import superseded_rows
@@ -60,8 +60,8 @@ def from_tables(
         keys = (key for each in lookups if each.role == "products" for key in each.keys)
         options = replace(options, item=next(keys, None))
     columns = choose_columns(joined.header, options, joined.peek)
-    where = Condition.of("where", options.where, joined.header) if options.where else None
-    roles = columns.roles() + (where.roles() if where else [])
+    conditions = Condition.all_in(options, joined.header)
+    roles = columns.roles() + [role for each in conditions.values() for role in each.roles()]
     own = [(role, name) for role, name in roles if name in first.header.names]
     own += [("item", key) for each in lookups for key in each.keys]
     tables = chain([first], (unfolded(table, alike) for table in others))
@@ -83,7 +83,7 @@ def from_tables(
     if len(superseded := superseded_rows(rows, columns, runs, options, are_chunks=are_chunks)):
         rows.drop(superseded)
         runs = read_runs(rows, columns, options)
-    return _Sales(rows, columns, runs, where, options).baskets()
+    return _Sales(rows, columns, runs, conditions, options).baskets()
 
 
 def _from_bare_baskets(
@@ -113,7 +113,7 @@ class _Sales:
         rows: Rows,
         columns: Columns,
         runs: Runs,
-        where: Condition | None,
+        conditions: dict[str, Condition],
         options: ReadOptions,
     ) -> None:
         self.rows, self.options = rows, options
@@ -139,7 +139,8 @@ class _Sales:
         sales = None if self.quantities is None else self.quantities >= 0
         doubts.refuse_shared_ids(rows, columns, runs, sales, options)
         worth.deduct(runs)
-        self.wanted = runs.having(where.met_by(rows, options)) if where else None
+        self.met = {role: each.met_by(rows, options) for role, each in conditions.items()}
+        self.wanted = runs.having(self.met["where"]) if "where" in self.met else None
         """Per row, whether its basket meets `where`."""
 
     def _mark_subtotals(self) -> None:
@@ -164,9 +165,8 @@ class _Sales:
             if self.columns.category
             else (self.items, self.ids)
         )
-        rows.frame = (
-            rows.frame.clear()
-        )  # Frees the cells, which take more memory than what follows.
+        traits = self._traits(items, ids)
+        rows.frame = rows.frame.clear()  # The cells take more memory than what follows.
         lines, starts, fields, account = self._in_baskets(keep, account, ids, items)
         if ids.has_nulls():
             items = (np.cumsum(ids.is_not_null().to_numpy(), dtype=np.int32) - 1)[items]
@@ -196,8 +196,20 @@ class _Sales:
             account = replace(account, items=len(names))
         warnings = *dict.fromkeys(rows.notes), *skips.notes()
         return in_time_order(
-            replace(baskets, labels=labels, account=account, warnings=warnings, **fields)
+            replace(
+                baskets, labels=labels, traits=traits, account=account, warnings=warnings, **fields
+            )
         )
+
+    def _traits(self, items: np.ndarray, ids: pl.Series) -> dict[str, str]:
+        is_met, across = self.met.get("items_where"), self.columns.across
+        if is_met is not None and not is_met.any():
+            self.rows.notes.append("No line meets `items_where`, so no item can be in a set.")
+        if self.wanted is not None and not self.wanted.any():
+            self.rows.notes.append("No line meets `where`, so there are no baskets.")
+        if is_met is None and across is None:
+            return {}
+        return item_traits(items, ids, is_met, self.rows.frame[across] if across else None)
 
     def _in_baskets(
         self, keep: np.ndarray | None, account: Account, ids: pl.Series, items: np.ndarray
@@ -290,7 +302,12 @@ class _Sales:
             measure=self.worth.measure,
             currency=next(iter(totals)) if len(totals) == 1 else None,
             totals=totals if len(totals) > 1 else {},
-            valued={"value": self.columns.value, "category": self.columns.category},
+            valued={
+                "value": self.columns.value,
+                "category": self.columns.category,
+                "across": self.columns.across,
+                "items_where": self.options.items_where,
+            },
             columns=str(self.columns),
             export=export.name if export else None,
             left_out={

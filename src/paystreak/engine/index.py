@@ -47,15 +47,20 @@ def lists_of(sets: Sets) -> SetLists:
 
 def index_of(window: Window, *, customers: bool = False) -> ItemIndex:
     """The index of a window. With `customers`, it can also count them."""
+    arrays = index_arrays(window, customers=customers)
+    return ItemIndex(**arrays, seen=np.zeros(len(window) + 1 if customers else 0))
+
+
+def index_arrays(window: Window, *, customers: bool) -> dict[str, np.ndarray]:
+    """The fields of an `ItemIndex` that never change, and that threads may therefore share."""
     starts, items, values = window.lines
     firsts = starts_of(np.bincount(items, minlength=len(window.names)))
-    index = ItemIndex(starts=starts, items=items, values=values, firsts=firsts)
-    index.baskets, index.amounts = np.empty_like(items), np.empty_like(values)
-    _index_lines(index, firsts.copy())
-    if customers and (codes := window.baskets.customer_codes()) is not None:
-        index.customers = codes
-        index.seen = np.zeros(len(window) + 1)
-    return index
+    arrays = {"starts": starts, "items": items, "values": values, "firsts": firsts}
+    arrays |= {"baskets": np.empty_like(items), "amounts": np.empty_like(values)}
+    _index_lines(ItemIndex(**arrays), firsts.copy())
+    if customers and window.customers is not None:
+        arrays["customers"] = window.customers.astype(np.int32)
+    return arrays
 
 
 def batches(count: int, window: Window) -> Iterator[tuple[int, int]]:
