@@ -13,6 +13,7 @@ from paystreak.model.errors import InputError, LimitError
 from paystreak.model.times import NO_TIME, epoch_unit
 from paystreak.orders.assembly import Skips
 from paystreak.orders.files import File
+from paystreak.orders.forms import Seen
 from paystreak.orders.messages import Parsed, parse_messages
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.spmf import read_file, times_of_stamps
@@ -58,7 +59,7 @@ class MessageParser:
     """Turns batches of JSON messages into baskets, and says what is wrong with the others."""
 
     def __init__(self, reading: ReadOptions, *, need_time: bool) -> None:
-        self._has_lines = False
+        self._seen = Seen()
         self._reading, self._need_time, self.skipping = reading, need_time, reading.skip_invalid
 
     def parse(self, messages: list[bytes]) -> Parsed:
@@ -66,7 +67,6 @@ class MessageParser:
         batch = self._by_halves(messages)
         if batch.bad and not self.skipping:
             batch = self._by_halves(messages[: batch.bad[0][0]])._replace(bad=batch.bad[:1])
-        self._has_lines |= batch.has_lines
         return batch
 
     def _by_halves(self, messages: list[bytes]) -> Parsed:
@@ -81,16 +81,14 @@ class MessageParser:
         left, right = self._by_halves(messages[:half]), self._by_halves(messages[half:])
         bad = left.bad + [(half + index, cause) for index, cause in right.bad]
         instants = np.append(left.instants, right.instants)
-        return Parsed(
-            joined([left.baskets, right.baskets]), bad, instants, left.has_lines or right.has_lines
-        )
+        return Parsed(joined([left.baskets, right.baskets]), bad, instants)
 
     def _whole(self, messages: list[bytes]) -> Parsed:
         return parse_messages(
             messages,
             self._reading,
             need_time=self._need_time,
-            has_lines=self._has_lines,
+            seen=self._seen,
             source="",
             place=lambda _: "",
         )

@@ -229,7 +229,7 @@ class Topic:
             return
         offsets = np.array([message.offset() for message in messages], np.int64)
         values = [message.value() or _stand_in(message) for message in messages]
-        baskets, faults, times, _ = self._parser.parse(values)
+        baskets, faults, times = self._parser.parse(values)
         self._newest[number] = _sample(messages[-1])
         part.idle, part.fetched = False, int(offsets[-1]) + 1
         for index, cause in faults:

@@ -15,8 +15,9 @@ from paystreak.inputs import tell_reading
 from paystreak.keywords import Options
 from paystreak.live.status import Status
 from paystreak.model import progress
+from paystreak.model.account import valued_alike
 from paystreak.model.baskets import NO_NUMBERS, Baskets, starts_of, trimmed
-from paystreak.model.errors import InputError, OptionError, counted
+from paystreak.model.errors import InputError, counted
 from paystreak.model.money import PLACES
 from paystreak.model.repeats import CREDIT, REMOVED, VERSION, Order
 from paystreak.model.series import refuse_if_forked
@@ -24,7 +25,6 @@ from paystreak.model.strays import Distances, strays_among
 from paystreak.orders.assembly import with_orders
 from paystreak.orders.files import files_in, named_file, read_bytes
 from paystreak.orders.reading import read_orders
-from paystreak.orders.tables.names import simplified
 from paystreak.stream.checkpoint import State
 from paystreak.stream.earlier import reconcile
 from paystreak.stream.watcher import Watcher
@@ -76,7 +76,7 @@ class InputLedger:
             return
         baskets = self._read(inputs)
         tell_reading(baskets)
-        self._refuse_other_values(inputs[0].name, baskets)
+        self._valued = valued_alike(self._valued, baskets.account, inputs[0].name)
         baskets, left_out = self._as_new(inputs, baskets, watchers)
         counted_now = np.ones(len(baskets), bool)
         if baskets.times is not None and watchers.schedule.needs_times:
@@ -163,23 +163,6 @@ class InputLedger:
                 [named_file(given.name, given.data) for given in inputs], self._reading
             )
         return self._period.select(self._localised(baskets))
-
-    def _refuse_other_values(self, name: str, baskets: Baskets) -> None:
-        """Sales must not be added to profits, nor one currency to another."""
-        account = baskets.account
-        if account is None or account.valued is None or not len(baskets):
-            return
-        new = account.valued | {"measure": account.measure, "currency": account.currency}
-        old = self._valued = dict.fromkeys(new) | (self._valued or new)
-        for part in new:
-            is_known = part not in ("value", "currency") or (old[part] and new[part])
-            if is_known and simplified(old[part] or "") != simplified(new[part] or ""):
-                was, now = (repr(own[part]) if own[part] else "none" for own in (old, new))
-                raise OptionError(
-                    f"the checkpoint's {part} is {was}, and that of {name} is {now}: the two"
-                    " cannot be added. Read it as before, by `value` or the like, or start a new"
-                    " checkpoint."
-                )
 
     def _reconciled(self, baskets: Baskets, watchers: Watchers) -> Baskets:
         """Let the input's cancellations and returns reach the windows. It may be done twice."""

@@ -29,7 +29,7 @@ from paystreak.stream.checkpoint import State
 NAME = "standard input"
 
 _READ, _BATCH = 1 << 16, 1 << 22
-_MESSAGE = re.compile(rb'\s*\{.*"(?:items"\s*:(?!\s*\[\s*\{)|(?:payload|after|__deleted)"\s*:)')
+_MESSAGE = re.compile(rb'\s*\{.*"(?:(?:items|payload|after|__deleted)"\s*:|\s*:\s*\[\s*\{)')
 _SPMF = re.compile(rb"[\d \t]*:[^:]*:[^,;]*$")
 _DATA = re.compile(rb"^(?![#%@])[^\n]*?\S[^\n]*(?=\n)", re.M)
 _LOOK = 10
@@ -129,7 +129,7 @@ class Pipe:
         for lines in self._unread(position) if position["lines"] else self._batches:
             numbers = [number for number, line in enumerate(lines) if line and not line.isspace()]
             filled = lines if len(numbers) == len(lines) else [lines[n] for n in numbers]
-            baskets, bad, instants, _ = self._parser.parse(filled)
+            baskets, bad, instants = self._parser.parse(filled)
             first = self._taken.lines + 1
             faults = [f"{NAME}, line {first + numbers[at]:,}: {cause}" for at, cause in bad]
             stops = bool(faults) and not self._parser.skipping

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
-from paystreak.model.errors import counted
+from paystreak.model.errors import OptionError, counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +71,35 @@ class Account:
                 f"Set {self.matched:,} of {counted(self.returns, 'return')} against a sale"
             )
         return ". ".join(sentences) + "."
+
+
+def are_other_currencies(one: str | None, other: str | None) -> bool:
+    """Whether two are known to differ. A sign that many share, such as $, may be most codes."""
+    if not one or not other or one.upper() == other.upper():
+        return False
+    codes = [own.upper() for own in (one, other) if len(own) == 3 and own.isalpha()]
+    return len(codes) != 1 or codes[0] in ("EUR", "GBP")
+
+
+def valued_alike(old: dict[str, Any] | None, account: Account | None, name: str) -> Any:
+    """What the lines of a window are worth, once an input has joined those valued as `old`.
+
+    Sales must not be added to profits, nor one currency to another, so that raises OptionError.
+    """
+    if account is None or account.valued is None or not account.baskets:
+        return old
+    new = account.valued | {"measure": account.measure, "currency": account.currency}
+    old = dict.fromkeys(new) | (old or new)
+    for part in new:
+        was, now = ("".join(filter(str.isalnum, (own[part] or "").lower())) for own in (old, new))
+        differ = was != now and (part != "value" or bool(was and now))
+        if are_other_currencies(old[part], new[part]) if part == "currency" else differ:
+            was, now = (repr(own[part]) if own[part] else "none" for own in (old, new))
+            raise OptionError(
+                f"the window's {part} is {was}, and that of {name} is {now}: the two cannot be added."
+                " Read it as before, by `value` or the like, or start anew."
+            )
+    return old | {"currency": old["currency"] or new["currency"]}
 
 
 def summed(accounts: Sequence[Account]) -> Account:

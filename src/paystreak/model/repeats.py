@@ -47,6 +47,10 @@ def is_removal(kind: str | None) -> bool:
     return kind in (REMOVED, REMOVED_ROW)
 
 
+def is_sale(order: Order) -> bool:
+    return order.kind != CREDIT and any(value > 0 for value in order.lines.values())
+
+
 def amended(id: str, old: Order, new: Order, repeats: Repeats) -> Order:
     """The order after a repeat of its id. It keeps its time, and so its place.
 
@@ -56,6 +60,8 @@ def amended(id: str, old: Order, new: Order, repeats: Repeats) -> Order:
     if is_removal(kind):
         is_of_a_line = kind == REMOVED_ROW and (old.kind or "").startswith(LINE.strip())
         return old if is_of_a_line else Order({}, old.time, old.customer, REMOVED)
+    if kind == CREDIT and (is_sale(old) or old.kind == REMOVED) and repeats != "add":
+        return old  # It is a refund under the id of its sale, which `reconcile` has taken off.
     gap = abs(new.time - old.time) if new.time and old.time else 0
     if kind.startswith(LINE):
         if repeats == "auto" and gap >= _DAY and new.lines and kind == LINE:

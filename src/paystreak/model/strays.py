@@ -23,6 +23,8 @@ FEW = 5
 """Up to so many times that lie together may still be strays."""
 
 _LEAST_DISTANCE = 45 * DAY
+_CLOSURE = 21 * DAY
+_STEADY = 20
 _MOST_NAMED = 10
 _SAMPLE = 2_000
 
@@ -68,6 +70,7 @@ def strays_among(
     is_far = np.diff(known) > distances.stray
     if period.until is None:
         count = _few_at_start(is_far[::-1], total)
+        count = count or _few_after_a_closure(times, distances.reach)
         strays[len(times) - count :] = True
         if baskets.file_order is not None:
             kept = slice(len(times) - count)
@@ -84,6 +87,15 @@ def _few_at_start(is_far: np.ndarray, total: int) -> int:
     alone = int(np.append(is_far, False).argmin())
     gaps = np.flatnonzero(is_far[: min(FEW, total // 4)])
     return max(alone if 2 * alone < total else 1, int(gaps.max(initial=-1)) + 1)
+
+
+def _few_after_a_closure(times: np.ndarray, reach: int) -> int:
+    """How many last times follow steady sales after a gap of weeks, as a mistyped month would."""
+    gaps = np.diff(times[-_SAMPLE:])
+    if len(gaps) < _STEADY:
+        return 0
+    at = len(gaps) - FEW + int(gaps[-FEW:].argmax())
+    return len(gaps) - at if gaps[at] > max(_CLOSURE, reach, 5 * gaps[:at].max()) else 0
 
 
 def _ahead_of_their_rows(times: np.ndarray, file_order: np.ndarray, trust: int) -> np.ndarray:

@@ -10,17 +10,18 @@ import json
 import re
 from typing import Any
 
-from paystreak.model.repeats import REMOVED, REMOVED_ROW, VERSION
-from paystreak.orders.tables.names import means_unsold
+from paystreak.model.repeats import REMOVED_ROW, VERSION
 
 KIND = "\0kind"
 """A field for the kind of a message that is more than a plain order."""
 DELETION = "deletion"
 """The kind of a change that deletes a row, which may be an order or a line."""
+BEFORE = "\0before"
+"""A field for the fields that a row had before it was changed."""
 
 _FRAME = 5  # A zero and the schema's id.
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_OUTER = frozenset(["payload", "op", "__deleted", "status"])
+_OUTER = frozenset(["payload", "op", "__deleted"])
 
 # An object is read as its pairs, since an item may repeat. A fraction keeps its digits as text.
 _decode = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_constant=str).raw_decode
@@ -95,12 +96,9 @@ def _unwrapped(fields: dict[str, Any]) -> dict[str, Any]:
         if (kind := kinds.get(str(fields["op"]))) is None:
             raise ValueError(f"its change, {fields['op']!r}, is not that of one row")
         row = _payload(_fields(fields.get("after" if kind == VERSION else "before")))
-        fields = row | {KIND: kind}
+        fields = row | {KIND: kind, BEFORE: _fields(fields.get("before"))}
     elif "__deleted" in fields:
         fields[KIND] = DELETION if fields["__deleted"] in (True, "true") else VERSION
-    status = fields.get("status")
-    if "items" in fields and type(status) is str and means_unsold(status):
-        fields[KIND] = REMOVED
     return fields
 
 

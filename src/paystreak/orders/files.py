@@ -111,8 +111,9 @@ def _is_data(path: Path) -> bool:
 
 
 def _natural(path: Path) -> list[str]:
-    """A key that puts day2 before day10."""
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+    """A key that puts day2 before day10, and orders.csv before its download "orders (1).csv"."""
+    parts = *path.parts[:-1], _ENDINGS.sub("\0\\g<0>", path.name)
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in parts]
 
 
 def name_of(source: Path | str | IO[Any]) -> str:

@@ -6,11 +6,9 @@ A basket is {"id": ..., "time": ..., "items": {item: value}}.
 from __future__ import annotations
 
 import io
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -31,21 +29,20 @@ from paystreak.model.clock import in_time_order, with_times
 from paystreak.model.errors import InputError, OptionError, option, quoted
 from paystreak.model.ids import NO_KEY, customer_of, id_of
 from paystreak.model.money import PLACES, to_millionths
-from paystreak.model.repeats import REMOVED, REMOVED_ROW, VERSION
+from paystreak.model.repeats import REMOVED, VERSION
 from paystreak.model.series import text_column
 from paystreak.model.times import EARLIEST, LATEST, NO_OFFSET, NO_TIME, epoch_unit, parse_time
 from paystreak.orders.assembly import Skips, assemble, coded, final_orders
 from paystreak.orders.envelopes import DELETION, KIND, fields_of, is_enveloped
 from paystreak.orders.exact import Exact, from_millionths
 from paystreak.orders.files import File, key_of_lines, sample_records
+from paystreak.orders.forms import REMOVING, Seen, as_written, holds_order_lines
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.tables.names import are_order_lines
 
 _BATCH = 5_000
+_PLAIN = frozenset(["id", "time", "customer", "items"])
 _NO_OPTIONS = ReadOptions()
-_REMOVING = REMOVED, REMOVED_ROW, DELETION
 _NUMBER = re.compile(r"-?\d{1,20}(\.\d+)?([eE][-+]?[01]?\d)?")
-_NESTED: dict[type, str] = {tuple: "{...}", list: "[...]"}
 
 
 class Parsed(NamedTuple):
@@ -57,8 +54,6 @@ class Parsed(NamedTuple):
     """The index of each other message, ascending, and what is wrong with it."""
     instants: np.ndarray
     """Per basket: its time, in UTC if it has an offset, or NO_TIME. A removal has none."""
-    has_lines: bool = False
-    """Whether these messages or earlier ones were order lines."""
 
 
 def parse_messages(
@@ -66,15 +61,15 @@ def parse_messages(
     options: ReadOptions = _NO_OPTIONS,
     *,
     need_time: bool = False,
-    has_lines: bool = False,
+    seen: Seen | None = None,
     source: str = "the messages",
     place: Callable[[int], str] = lambda index: f"message {index + 1:,}",
 ) -> Parsed:
-    """Parse a batch. With `need_time`, no time is a fault. `has_lines` is that of the last batch.
+    """Parse a batch. With `need_time`, no time is a fault. `seen` goes from batch to batch.
 
     A basket over the limits raises LimitError, which says where by `source` and `place`.
     """
-    opened, bad, has_lines = _opened(messages, options, need_time, has_lines)
+    opened, bad = _opened(messages, options, need_time, seen or Seen())
     try:
         items, values, names = _lines(opened)
     except ValueError:  # Lines are checked in bulk, so the messages at fault are yet to be found.
@@ -83,7 +78,7 @@ def parse_messages(
         items, values, names = _lines(opened)
         bad += faults.items()
     if not opened:
-        return Parsed(NO_BASKETS, sorted(bad), NO_NUMBERS, has_lines)
+        return Parsed(NO_BASKETS, sorted(bad), NO_NUMBERS)
     indexes, heads, times, offsets = zip(*opened, strict=True)
     starts = starts_of(np.array([len(head["items"]) // 2 for head in heads]))
     baskets = assemble(starts, items, values, names, source, lambda at: place(indexes[at]))
@@ -105,7 +100,7 @@ def parse_messages(
     timed = with_times(baskets, np.array(times), np.array(offsets))
     instants = np.array(times) if timed.instants is None else timed.instants
     is_timed = ((instants != NO_TIME) | baskets.removals()).all()
-    return Parsed(timed if is_timed else baskets, sorted(bad), instants, has_lines)
+    return Parsed(timed if is_timed else baskets, sorted(bad), instants)
 
 
 _Opened = tuple[int, dict[str, Any], int, int]
@@ -113,36 +108,33 @@ _Opened = tuple[int, dict[str, Any], int, int]
 
 
 def _opened(
-    messages: Sequence[bytes], options: ReadOptions, need_time: bool, has_lines: bool
-) -> tuple[list[_Opened], list[tuple[int, str]], bool]:
-    """The good messages, the faults of the others, and whether there have been order lines."""
+    messages: Sequence[bytes], options: ReadOptions, need_time: bool, seen: Seen
+) -> tuple[list[_Opened], list[tuple[int, str]]]:
+    """The good messages, and the faults of the others."""
     opened: list[_Opened] = []
     bad: list[tuple[int, str]] = []
     lines: dict[int, dict[str, Any]] = {}
     for index, message in enumerate(messages):
         try:
             fields = fields_of(message)
-            if type(fields.get("items")) is tuple and fields.get(KIND) not in _REMOVING:
+            is_plain = _PLAIN.issuperset(fields) and type(fields.get("items")) is tuple
+            if not is_plain and holds_order_lines(fields, options, seen):
+                lines[index] = fields
+            elif type(fields.get("items")) is tuple and fields.get(KIND) not in REMOVING:
                 opened.append((index, _flattened(fields), *_time_of(fields.get("time"))))
-            elif "items" not in fields and (options.names_any(fields) or _is_line(tuple(fields))):
-                lines[index], has_lines = fields, True
             else:
-                opened.append((index, _removal(fields, has_lines), NO_TIME, NO_OFFSET))
+                opened.append((index, _removal(fields, seen.has_lines), NO_TIME, NO_OFFSET))
         except ValueError as error:
             bad.append((index, str(error)))
     if any(fields["items"] for _, fields, _, _ in opened[:1]):
-        options.refuse_columns("messages that hold whole baskets", ("by", "customer"))
+        options.refuse_columns("messages that hold whole baskets", ("by", "customer", "cancelled"))
     if lines:
         opened = sorted([*opened, *_opened_lines(lines, options, bad)], key=itemgetter(0))
-    if need_time and (
-        untimed := [each for each in opened if each[2] == NO_TIME and _is_sale(each[1])]
-    ):
+    if need_time:
+        untimed = [each for each in opened if each[2] == NO_TIME and _is_sale(each[1])]
         bad += [(each[0], _fault_in(each[1]["items"]) or "it has no time") for each in untimed]
         opened = [each for each in opened if each[2] != NO_TIME or not _is_sale(each[1])]
-    return opened, bad, has_lines
-
-
-_is_line = lru_cache(256)(are_order_lines)
+    return opened, bad
 
 
 def _flattened(fields: dict[str, Any]) -> dict[str, Any]:
@@ -157,7 +149,7 @@ def _is_sale(fields: dict[str, Any]) -> bool:
 
 def _removal(fields: dict[str, Any], has_lines: bool) -> dict[str, Any]:
     """The fields of a message that takes an order out. Raises ValueError if it is none."""
-    if (kind := fields.get(KIND)) not in _REMOVING:
+    if (kind := fields.get(KIND)) not in REMOVING:
         raise ValueError('it is not a basket such as {"items": {"bread": 2.50}}, nor an order line')
     if kind == DELETION and has_lines:
         raise ValueError(
@@ -191,7 +183,7 @@ def _opened_lines(
 
 def _fault_in(cells: tuple[Any, ...]) -> str | None:
     try:
-        lines_of(list(zip(cells[::2], map(_as_written, cells[1::2]), strict=True)))
+        lines_of(list(zip(cells[::2], map(as_written, cells[1::2]), strict=True)))
     except ValueError as error:
         return str(error)
     return None
@@ -210,18 +202,11 @@ def _lines(opened: list[_Opened]) -> tuple[np.ndarray, Exact, list[str]]:
     return merged[items], Exact(units[values], scale), names
 
 
-def _as_written(value: Any) -> str:
-    """A value of a message as text, to be parsed or for an error to quote."""
-    if type(value) in (str, int):
-        return str(value)
-    return _NESTED.get(type(value)) or json.dumps(value)
-
-
 def _time_of(written: Any) -> tuple[int, int]:
     """ISO text, or a number since 1970: the time as written, and its offset from UTC."""
     if written is None:
         return NO_TIME, NO_OFFSET
-    text = _as_written(written)
+    text = as_written(written)
     # Digits in quotes may be a date such as 20240301. A fraction has come as text either way.
     if ":" not in text and _NUMBER.fullmatch(text) and (type(written) is int or not text.isdigit()):
         millionths = to_millionths(text)
@@ -252,7 +237,7 @@ def read_messages(files: Iterable[File], options: ReadOptions) -> Baskets:
     """The orders that files of messages end up with, by time if they have times."""
     files = list(files)
     parts, skips, count = _parse_files(files, options, need_time=False)
-    is_timed = [(own != NO_TIME)[~baskets.removals()] for baskets, _, own, _ in parts]
+    is_timed = [(own != NO_TIME)[~baskets.removals()] for baskets, _, own in parts]
     if any(own.any() for own in is_timed) and not all(own.all() for own in is_timed):
         parts, skips, count = _parse_files(files, options, need_time=True)
     try:
@@ -271,14 +256,14 @@ def _parse_files(
 ) -> tuple[list[Parsed], Skips, int]:
     """The batches of all the files, what was skipped, and how many messages there were."""
     parts: list[Parsed] = []
-    skips, count = Skips(options.skip_invalid), 0
+    skips, count, seen = Skips(options.skip_invalid), 0, Seen()
     for file in files:
         for numbers, messages in _batches(file, options):
             parsed = parse_messages(
                 messages,
                 options,
                 need_time=need_time,
-                has_lines=bool(parts) and parts[-1].has_lines,
+                seen=seen,
                 source=file.name,
                 place=lambda index, numbers=numbers: f"line {numbers[index]:,}",  # type: ignore[misc]
             )

@@ -6,6 +6,7 @@ The readers of tables are imported only when they are needed, since they wait fo
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from paystreak.model.account import Account
+from paystreak.model.account import Account, are_other_currencies
 from paystreak.model.baskets import Baskets, lines_of
 from paystreak.model.errors import InputError, OptionError
 from paystreak.orders.assembly import Skips, from_lines
@@ -24,6 +25,7 @@ from paystreak.orders.options import ReadOptions
 from paystreak.orders.spmf import read_spmf
 from paystreak.orders.tables.names import are_order_lines
 
+_ID = re.compile(r"(?i:^.?id|[ _](id|no)|qty)$|[a-z]I[dD]$")
 _BASKETS = "a basket a line"
 _FAMILIES = {"spmf": "SPMF's utilities", "fimi": "items alone"}
 
@@ -45,7 +47,7 @@ def _accounted(baskets: Baskets, options: ReadOptions) -> Baskets:
     """The baskets with their reader's account brought up to what they hold."""
     account = baskets.account or Account(rows=len(baskets), items=len(baskets.names))
     currency = options.currency if options.currency not in (None, "none") else account.currency
-    if account.currency not in (None, (currency or "").upper()):
+    if are_other_currencies(account.currency, currency):
         raise OptionError(f"the amounts are in {account.currency}, not in `currency={currency!r}`")
     first, last = (baskets.time(at) if len(baskets) else None for at in (0, -1))
     account = replace(
@@ -78,7 +80,7 @@ def _read_objects(source: Any, options: ReadOptions) -> Baskets:
         if isinstance(entries[0].get("items"), Mapping):
             lines = "\n".join(json.dumps(dict(entry), default=str) for entry in entries)
             return _read_files([named_file("the baskets", lines.encode())], options)
-        if _are_order_lines(entries[0], options):
+        if _are_order_lines(entries, options):
             from paystreak.orders.tables.lines import from_tables
             from paystreak.orders.tables.opening import from_records
 
@@ -93,11 +95,15 @@ def _is_table(source: Any) -> bool:
     return any(hasattr(type(source), mark) for mark in marks) and not is_column
 
 
-def _are_order_lines(first: Mapping[Any, Any], options: ReadOptions) -> bool:
-    """Whether a mapping's keys are the names of columns, and not of items."""
+def _are_order_lines(entries: list[Mapping[Any, Any]], options: ReadOptions) -> bool:
+    """Whether the keys of some mappings are the names of columns, and not of items."""
+    first = entries[0]
     if options.layout is not None or any(isinstance(cell, list) for cell in first.values()):
         return options.layout != "baskets"
-    return options.names_any(first) or are_order_lines(first)
+    if options.names_any(first) or are_order_lines(first):
+        return True
+    has_id = any(_ID.search(str(key)) for key in first)
+    return has_id and len(entries) > 1 and all(own.keys() == first.keys() for own in entries)
 
 
 def _from_frames(frames: Iterator[Any], options: ReadOptions) -> Baskets:

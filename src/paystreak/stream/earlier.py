@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paystreak.model.baskets import Baskets
-from paystreak.model.repeats import CREDIT, REMOVED, RETURNS, Order
+from paystreak.model.repeats import CREDIT, REMOVED, RETURNS, Order, is_sale
 from paystreak.stream.stream import Stream
 
 Returned = dict[str, dict[str, int]]
@@ -30,11 +30,14 @@ def reconcile(
     A credit note that has nothing left becomes a removal. `was_counted` says whether a credit note
     was in an earlier export.
     """
-    if baskets.ids is None or not (baskets.undone or (stream is not None and stream.log.has_kinds)):
+    has_kinds = baskets.kinds is not None or (stream is not None and stream.log.has_kinds)
+    if baskets.ids is None or not (baskets.undone or has_kinds):
         return {}
     export = _NewExport(baskets, key)
     if stream is not None and stream.repeats != "new":
         export.take_out_the_cancelled(stream)
+    if stream is not None and stream.repeats in ("auto", "replace"):
+        export.refund_under_own_ids(stream)
     if stream is not None and (window := stream.log.baskets(stream.place()[0])).ids is not None:
         export.allow_for_earlier_returns(stream, window)
         export.match_returns(stream, window, was_counted)
@@ -63,9 +66,18 @@ class _NewExport:
             self._changed[sale] = _with_returns(baskets.order(self._rows[sale]), self._moved[sale])
 
     def take_out_the_cancelled(self, stream: Stream) -> None:
+        credits = {credit for own in self._moved.values() for credit in own}
         for id in sorted(self._undone - self._rows.keys()):
-            if stream.holds(id) and stream.order(id).kind != REMOVED:
+            order = stream.order(id) if stream.holds(id) else Order({}, kind=REMOVED)
+            if order.kind != REMOVED and not (id in credits and is_sale(order)):
                 stream.amend(id, Order({}, kind=REMOVED))
+
+    def refund_under_own_ids(self, stream: Stream) -> None:
+        """Rows that only give back, under the id of a sale, come off that sale once."""
+        for id in [id for id in self._credits if stream.holds(id) and is_sale(stream.order(id))]:
+            had = _returns_of(stream.order(id)).get(id, {})
+            for item, amount in self._credits.pop(id).lines.items():
+                _set_against(stream, id, id, item, amount - had.get(item, 0))
 
     def allow_for_earlier_returns(self, stream: Stream, window: Baskets) -> None:
         """A sale or a credit note that comes again without the other still nets out once."""

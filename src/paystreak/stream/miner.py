@@ -21,6 +21,7 @@ from paystreak.keywords import (
     takes,
 )
 from paystreak.model import progress
+from paystreak.model.account import valued_alike
 from paystreak.model.baskets import MAX_BASKET, NO_NUMBERS, Basket, Baskets, lines_of, with_ids
 from paystreak.model.checks import keywords_of, whole_number
 from paystreak.model.clock import Clock
@@ -92,6 +93,8 @@ class Miner:
         self._lock: Any = RLock()
         self._saving = Lock()
         self._follower: LogFollower | None = None
+        self._valued: State | None = None
+        """What a line was worth in the tables so far."""
         self._undo: tuple[Any, ...] | None = None
         """The state before the call that is under way, or that was cut short."""
         self._delivered: Changes | None = None
@@ -168,15 +171,18 @@ class Miner:
             raise OptionError("a Miner holds one window: `by` is for mine and watch")
 
         def take(stream: Stream) -> None:
+            valued = valued_alike(self._valued, read.account, "the new baskets")
             self._clock, local = self._clock.localised(read)
             stream = self._retract()
             if (query := with_ids(self.query, local)) != self.query:
                 self.query = query
                 stream = self._stream = self._stream_from(stream.snapshot())
             stream.repeats = reading.repeats or "auto"
-            if stream.latest is None and local.times is not None and 0 < len(local) < 3:
+            is_first = stream.latest is None and not len(self._watermark.held)
+            if is_first and local.times is not None and 0 < len(local) < 3:
                 self._watermark.catch_up(int(local.times.max()))  # As in a file, none is a stray.
             self._take(with_orders(local, reconcile(local, stream)))
+            self._valued = valued
 
         self._call(take)
 
@@ -259,7 +265,7 @@ class Miner:
             repeats=state.get("repeats"),
         )
         self._stream = self._stream_from(snapshot_in(state["streams"][0]))
-        self._clock = clock_in(state)
+        self._clock, self._valued = clock_in(state), state.get("valued")
         restore_held(self._watermark, state)
         self._presume()
 
@@ -267,7 +273,7 @@ class Miner:
         mark = self._presumed
         streams = {None: stream.snapshot() if mark is None else stream.snapshot_at(mark)}
         state = state_of(self.query, self.schedule, streams, self._clock, self._own_watermark())
-        return state | self._repeats_keyword
+        return state | self._repeats_keyword | {"valued": self._valued}
 
     def _stream_from(self, start: Snapshot | None) -> Stream:
         return Stream(self.query, self.method, self.schedule, start, self._repeats)

@@ -158,10 +158,13 @@ class Watermark:
         if self.held.times is None or not votes.any():
             return
         times, (trust, reach, far) = self.held.times[votes][:FEW].tolist(), self.distances
+        gap = abs(times[0] - times[1]) if len(times) > 1 and not self._patient else None
         if self._eager and _EARLIEST_LIKELY <= times[0] <= to_micros(datetime.now()) + 2 * DAY:
             self.clock = times[0]
-        elif not self._patient and len(times) >= 2 and abs(times[0] - times[1]) <= reach:
+        elif gap is not None and (gap <= trust or (gap <= reach and len(times) > 2)):
             self.clock = min(times[:2])
+            if gap > trust and times[1] > times[2] + trust:  # The third speaks against the second.
+                self.doubt = Doubt(run=FEW)
         elif len(times) == FEW:
             middle = sorted(times)[FEW // 2]
             near = [time for time in times if abs(time - middle) <= trust]
@@ -261,7 +264,7 @@ def _vote_for(poll: Poll, index: int) -> None:
 def _quorum(poll: Poll) -> int:
     """The lead that bears a jump out. Where sales are sparse, every gap is a jump."""
     if poll.run < _ESTABLISHED:
-        return 1 + (poll.least > poll.clock + poll.reach)
+        return 1 + (poll.run > 1 or poll.least > poll.clock + poll.reach)
     return min(poll.run, _WARY_QUORUM if poll.is_wary else _QUORUM)
 
 

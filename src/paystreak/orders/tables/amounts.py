@@ -13,7 +13,8 @@ from paystreak.orders.options import DecimalMark
 from paystreak.orders.tables.cells import as_text, blanked, encode
 
 _CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|AED"
-_CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[Kk]r\.?|zł|Kč|Ft|Fr\.|Rs\.?"
+_CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[Kk]r\.?|zł|Kč|Ft|Fr\.|R[sp]\.?"
+_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "R$": "BRL", "US$": "USD", "Rp": "IDR", "zł": "PLN"}
 _AS_PLAIN = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -33,6 +34,7 @@ class Amount(NamedTuple):
 
     exact: Exact
     unreadable: np.ndarray
+    currency: str | None = None
 
 
 def read_amounts(
@@ -96,6 +98,7 @@ class _Written:
 
     def __init__(self, column: pl.Series, place: str) -> None:
         self.place = place
+        self._currency: str | None = None
         self._codes, firsts = encode(column)
         self._text = self._bare(as_text(column.gather(firsts)))
         self._fits = {mark: self._text.str.contains(rule) for mark, rule in _GRAMMARS.items()}
@@ -113,6 +116,7 @@ class _Written:
         currencies = priced.str.extract(f"({_CURRENCY})").drop_nulls().unique().sort()
         if len(currencies) > 1:
             raise InputError(f"{self.place} mixes currencies: {', '.join(currencies)}")
+        self._currency = next((_SIGNS.get(sign, sign) for sign in currencies), None)
         # A spreadsheet's accounting format writes zero as a currency and a dash.
         text = text.str.replace(rf"^(?:(?:{_CURRENCY}) *-|- *(?:{_CURRENCY}))$", "0")
         text = text.str.replace(rf"^([-+( ]*)(?:{_CURRENCY}) *| *(?:{_CURRENCY})([-) ]*)$", "$1$2")
@@ -126,7 +130,7 @@ class _Written:
     def read(self, mark: DecimalMark) -> Amount:
         text = blanked(self._text, ~self._fits[mark])
         text = text.str.replace_all("[, ']" if mark == "point" else "[. ']", "")
-        (units, scale), unreadable = _decimal(text.str.replace(",", "."))
+        (units, scale), unreadable, _ = _decimal(text.str.replace(",", "."))
         if len(unreadable):
             unreadable = np.flatnonzero(np.isin(self._codes, unreadable))
-        return Amount(Exact(units[self._codes], scale), unreadable)
+        return Amount(Exact(units[self._codes], scale), unreadable, self._currency)

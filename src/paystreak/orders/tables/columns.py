@@ -33,8 +33,14 @@ _ROLES_OF = {
     "product": {"label", "price"},
 }
 _MONEY = {"value", "total", "price", "discount", "order_discount", "refund", "order_refund", "tax"}
+_AMENDING = (
+    *("discount", "order_discount", "refund", "order_refund", "returned", "cancelled", "currency"),
+)
 _SEVERAL = "basket", "label", "time", "cancelled"
-_SOUNDS_LIKE_MONEY = re.compile("price|amount|total|sales|revenue|turnover|paid|worth|preis|valor")
+_SOUNDS_LIKE_MONEY = re.compile(
+    "price|amount|total|sales|revenue|turnover|paid|worth|preis|betrag|prix|montant|precio|importe"
+    "|preco|valor|prezzo|prijs|harga"
+)
 _NOT_MONEY = re.compile(
     "((?<!pa)id|no|date|items|products|count|qty|quantity)$|order|customer|tax|ship|disc|refund"
 )
@@ -113,6 +119,8 @@ class Header:
     """For the columns that describe more than their line."""
     layout: Layout | None = None
     """That of the table which was unfolded into these lines."""
+    has_messages: bool = False
+    """Whether the rows are messages, of which a later one may correct an earlier."""
 
     def matching(self, name: str) -> list[str]:
         """The columns with this name, or failing that with this name spelt another way."""
@@ -152,6 +160,10 @@ class Header:
             raise InputError(f"{self.source} has {len(found)} columns named {found[0]!r}")
         choices = [{role: name} for name in found]
         raise asking(f"{self.source}: more than one column could serve.", *choices)
+
+    def amending(self) -> list[str]:
+        """The columns whose usual names say that they may change what a line is worth."""
+        return [name for name in self.names if any(is_usual(name, role) for role in _AMENDING)]
 
     def listing(self) -> str:
         shown = ", ".join(repr(name[:40]) for name in self.names[:40] if name != ROW)
@@ -292,11 +304,15 @@ class _Choice:
         return any(self.chosen.get(role) for role in ("value", "price"))
 
     def find_cancelled(self) -> None:
-        """Several columns may each mark some lines. One called "Refunded" may hold amounts."""
+        """Several columns may each mark some lines. "Refunded" or "Returned" may be numbers."""
         if "cancelled" not in self.chosen:
             own = self.candidates("cancelled")
             found = dict.fromkeys([*own, *self.candidates("cancelled", own)])
-            self.chosen["cancelled"] = [name for name in found if not self._holds_refunds(name)]
+            for name in filter(self._holds_units, found):
+                self.clues["returned"] = name
+            self.chosen["cancelled"] = [
+                name for name in found if not (self._holds_refunds(name) or self._holds_units(name))
+            ]
 
     def _holds_refunds(self, name: str) -> bool:
         if not is_usual(name, "refund"):
@@ -304,12 +320,23 @@ class _Choice:
         cells = self.peek([name]).to_series()
         return bool(cells.str.contains(r"[2-9]|\d[\d.,]").any() or not cells.count())
 
+    def _holds_units(self, name: str) -> bool:
+        if stem(name) != "returned":
+            return False
+        return bool(self.peek([name]).to_series().str.contains(r"^([2-9]|\d\d\d?)(\.0)?$").any())
+
     def find_clues(self) -> None:
         """Find what comes off a line's worth, and the columns against which it can be checked."""
         if self.options.item is None:
             self.clue("variant")
         if self.export is None and not self.options.basket and self.chosen["basket"] != [ROW]:
             self.clue("outlet")
+        if self.header.has_messages:
+            self.clue("line")
+        if self.export is None and self.options.refund is None and self.chosen.get("quantity"):
+            self.clue("returned")
+        else:
+            self.clues.pop("returned", None)
         if not self.has_money:
             return
         if self.options.currency != "none":

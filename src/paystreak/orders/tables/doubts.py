@@ -137,6 +137,10 @@ class MoneyDoubts:
         price, quantity = columns.price, columns.quantity
         if not price or not quantity or self._options.price or price in self._rows.lenders:
             return columns
+        if stem(quantity) == "jumlah" and not self._options.quantity:  # A count, or an amount.
+            count, each = np.abs(self._numbers(quantity)), np.abs(self._numbers(price))
+            if ((count >= each / 2) & (each >= 100)).mean() > 1 - _SLIPS:
+                return replace(columns, value=quantity, price=None, quantity=None)
         if re.search("unit|each|einzel|stu[c]?k|satuan", stem(price)):
             return columns
         cells = {

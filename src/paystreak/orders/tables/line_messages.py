@@ -1,7 +1,7 @@
-"""Messages that each hold one order line, read as the rows of a table are.
+"""Messages that each hold one order line, or an order with a list of them, read as a table is.
 
 What a table's rows would have to settle cannot wait for a stream's end. So the columns go by their
-names alone, and anything that needs a whole order at once is refused.
+names alone, and for single lines anything that needs a whole order at once is refused.
 """
 
 from __future__ import annotations
@@ -12,12 +12,13 @@ from typing import Any
 
 from paystreak.model.errors import InputError, OptionError, asking, option
 from paystreak.model.ids import id_of
-from paystreak.model.repeats import LINE, REMOVED_ROW, line_key
+from paystreak.model.repeats import LINE, REMOVED, REMOVED_ROW, Order, line_key
 from paystreak.model.times import NO_OFFSET, NO_TIME
 from paystreak.orders.envelopes import DELETION, KIND
+from paystreak.orders.files import key_of_lines
 from paystreak.orders.options import COLUMN_OPTIONS, ReadOptions
 from paystreak.orders.tables import names as usual
-from paystreak.orders.tables.columns import choose_columns
+from paystreak.orders.tables.columns import ROW, choose_columns
 from paystreak.orders.tables.lines import from_tables
 from paystreak.orders.tables.names import stem
 from paystreak.orders.tables.opening import from_records
@@ -29,26 +30,25 @@ Line = tuple[dict[str, Any], int, int]
 
 
 def read_lines(records: list[dict[str, Any]], options: ReadOptions) -> list[Line]:
-    """Each record as a message of the kind `LINE`. One that was not sold takes its line away."""
+    """Each record as a basket message. One that was not sold takes its line or its order away."""
     groups = defaultdict(list)
     for index, record in enumerate(records):
-        groups[tuple(name for name in record if name != KIND)].append(index)
+        nested = record.get(key_of_lines(record), [{}])[0]
+        groups[*(name for name in record if name != KIND), *nested].append(index)
     lines: dict[int, Line] = {}
     for indexes in groups.values():
         own = [records[index] for index in indexes]
-        lines.update(zip(indexes, _read_alike(own, options), strict=True))
+        read = _read_alike if key_of_lines(own[0]) is None else _read_orders
+        lines.update(zip(indexes, read(own, options), strict=True))
     return [lines[index] for index in range(len(records))]
 
 
 def _read_alike(records: list[dict[str, Any]], options: ReadOptions) -> list[Line]:
     named = _named_columns(records[0], options)
-    rows = [record | {_NUMBER: number} for number, record in enumerate(records)]
-    table, by_row = from_records(rows, "it"), replace(named, basket=(_NUMBER,))
-    every = from_tables(table, (), replace(by_row, cancelled=("none",), refund="none"))
-    may_be_unsold = named.given() & {"cancelled", "refund"}
-    sold = from_tables(table, (), by_row) if may_be_unsold else every
-    assert every.ids is not None and sold.ids is not None
-    values = dict(zip(map(int, sold.ids), sold, strict=True))
+    for role in sorted(named.given() & {"order_discount", "order_refund"}):
+        raise OptionError(
+            f"{option(role)} needs a whole order at once: send each order as one message"
+        )
     own_id = next(
         (
             n
@@ -57,40 +57,60 @@ def _read_alike(records: list[dict[str, Any]], options: ReadOptions) -> list[Lin
         ),
         None,
     )
-    lines: dict[int, Line] = {}
+    lines = []
+    for record, (line, order) in zip(records, _as_baskets(records, named, options), strict=True):
+        key = id_of(record[own_id]) if own_id else None
+        if key is None and not line[0]["items"]:
+            key = line_key(next(iter(order.lines)), order.time)
+        line[0][KIND] = LINE + (key or "")
+        lines.append(line)
+    return lines
+
+
+def _read_orders(records: list[dict[str, Any]], options: ReadOptions) -> list[Line]:
+    lines = [own for own, _ in _as_baskets(records, _named_columns(records[0], options), options)]
+    for record, (fields, _, _) in zip(records, lines, strict=True):
+        fields[KIND] = record.get(KIND) if fields["items"] else REMOVED
+    return lines
+
+
+def _as_baskets(
+    records: list[dict[str, Any]], named: ReadOptions, options: ReadOptions
+) -> list[tuple[Line, Order]]:
+    """Each record as a basket of what it sold, and as the order that it is if all of it counts."""
+    rows = [record | {_NUMBER: number} for number, record in enumerate(records)]
+    table, by_row = from_records(rows, "it"), replace(named, basket=(_NUMBER,))
+    gross = replace(by_row, cancelled=("none",), refund="none", order_refund="none")
+    every = from_tables(table, (), gross)
+    sold = every if gross.given() == by_row.given() else from_tables(table, (), by_row)
+    assert every.ids is not None and sold.ids is not None
+    values = dict(zip(map(int, sold.ids), sold, strict=True))
+    found = {}
     for index, number in enumerate(map(int, every.ids)):
         record, order = records[number], every.order(index)
-        parts = [id_of(record[name]) for name in named.basket]
+        names = [own if own in record else own.removeprefix("order ") for own in named.basket]
+        parts = [id_of(record.get(name)) for name in names if name != ROW]
         if None in parts:
-            raise InputError(f"it has no {named.basket[parts.index(None)]!r}, the id of its order")
+            raise InputError(f"it has no {names[parts.index(None)]!r}, the id of its order")
         time, offset = order.time or NO_TIME, NO_OFFSET
         if every.offsets is not None and every.instants is not None:
             offset = every.offsets.item(index)
             time = every.instants.item(index) + offset * (offset != NO_OFFSET)
         kept = {} if record.get(KIND) in (DELETION, REMOVED_ROW) else values.get(number, {})
-        key = id_of(record[own_id]) if own_id else None
-        if key is None and not kept:
-            key = line_key(next(iter(order.lines)), order.time)
         fields = {
-            "id": " / ".join(map(str, parts)),
+            "id": " / ".join(map(str, parts)) or None,
             "items": tuple((item, str(value)) for item, value in kept.items()),
             options.customer or "customer": order.customer,
             options.by or "": None if every.keys is None else every.keys[index],
-            KIND: LINE + (key or ""),
         }
-        lines[number] = fields, time if kept else NO_TIME, offset if kept else NO_OFFSET
-    return [lines[number] for number in range(len(records))]
+        found[number] = ((fields, time, offset) if kept else (fields, NO_TIME, NO_OFFSET)), order
+    return [found[number] for number in range(len(records))]
 
 
 def _named_columns(record: dict[str, Any], options: ReadOptions) -> ReadOptions:
     """The options with every column named, so that no batch can be read in another way."""
-    table = from_records([record], "an order line")
+    table = from_records([record], "a message")
     columns = choose_columns(table.header, options, table.peek)
-    for role in ("order_discount", "order_refund"):
-        if getattr(columns, role):
-            raise OptionError(
-                f"{option(role)} needs a whole order at once: send each order as one message"
-            )
     for role in sorted(options.given() & {"where", "items_where", "across"}):
         raise OptionError(f"{option(role)} is for tables of order lines, not for messages")
     named: dict[str, Any] = {role: getattr(columns, role) or None for role in COLUMN_OPTIONS}
@@ -104,4 +124,5 @@ def _named_columns(record: dict[str, Any], options: ReadOptions) -> ReadOptions:
         named[role] = named[role] or "none"
     if not (columns.value or columns.price):
         named["value"] = "none"
-    return replace(options, **named, layout="lines", returns="apart", skip_invalid=False)
+    named |= {"layout": "lines", "returns": "apart", "currency": "none", "skip_invalid": False}
+    return replace(options, **named)

@@ -35,7 +35,7 @@ from paystreak.orders.tables.overlaps import superseded_rows
 from paystreak.orders.tables.returns import match_returns
 from paystreak.orders.tables.rows import Rows, drop_headers, drop_totals, fill_basket_ids, load_rows
 from paystreak.orders.tables.runs import Runs, read_runs, spread
-from paystreak.orders.tables.unfolding import bare_baskets, unfolded
+from paystreak.orders.tables.unfolding import bare_baskets, start_with_ids, unfolded
 from paystreak.orders.tables.unsold import mark_unsold
 from paystreak.orders.tables.worth import Worth, amounts_in
 
@@ -65,9 +65,9 @@ def from_tables(
     own = [(role, name) for role, name in roles if name in first.header.names]
     own += [("item", key) for each in lookups for key in each.keys]
     tables = chain([first], (unfolded(table, alike) for table in others))
-    rows = load_rows(
-        tables, own, {*columns.clues.values(), *(() if options.cancelled else columns.cancelled)}
-    )
+    found = {"cancelled", "order_discount", "order_refund"} - options.given()
+    optional = {name for role, name in roles if role in found}
+    rows = load_rows(tables, own, {*columns.clues.values(), *optional})
     if (
         all(name in rows.frame for name in (columns.item, *columns.basket))
         and ROW not in rows.frame
@@ -78,6 +78,9 @@ def from_tables(
     rows.reject_misfits()
     for each in lookups:
         each.lend(rows, roles)
+    loaded = [name for name in rows.frame.columns if name == ROW or not name.startswith("\0")]
+    if columns.export is None and not set(loaded) <= set(joined.header.names):
+        columns = choose_columns(replace(joined.header, names=loaded), options, rows.peek)
     columns = doubts.settle_item(rows, columns, options)
     runs = read_runs(rows, columns, options)
     if len(superseded := superseded_rows(rows, columns, runs, options, are_chunks=are_chunks)):
@@ -89,20 +92,19 @@ def from_tables(
 def _from_bare_baskets(
     first: Table, cells: Iterator[Any], others: Iterable[Table], options: ReadOptions
 ) -> Baskets:
-    options.refuse_columns(
-        f"{first.header.source}, which has no header", ("layout", "sheet", "separator")
-    )
+    source = first.header.source
+    options.refuse_columns(f"{source}, which has no header", ("layout", "sheet", "separator"))
     lists = list(cells)
     for table in others:
         if (more := bare_baskets(table, replace(options, layout="baskets"))) is None:
-            raise InputError(
-                f"{first.header.source} has no header, and {table.header.source} has one"
-            )
+            raise InputError(f"{source} has no header, and {table.header.source} has one")
         lists += more
-    baskets = from_item_lists(lists, first.header.source)
-    return replace(
-        baskets, account=Account(rows=len(baskets), measure="lines", columns="`layout='baskets'`")
-    )
+    notes: tuple[str, ...] = ()
+    if start_with_ids(lists):
+        lists, notes = [row[1:] for row in lists], ("Each row's first cell was read as its id.",)
+    baskets = from_item_lists(lists, source)
+    account = Account(rows=len(baskets), measure="lines", columns="`layout='baskets'`")
+    return replace(baskets, account=account, warnings=notes)
 
 
 class _Sales:
@@ -218,11 +220,7 @@ class _Sales:
         runs = self.runs if keep is None else self.runs.keeping(keep)
         order, starts, fields = runs.grouped()
         lines: Any = slice(None) if keep is None else np.flatnonzero(keep)
-        is_matched = (
-            self.quantities is not None
-            and self.options.returns != "apart"
-            and "customers" in fields
-        )
+        is_matched = self.quantities is not None and self.options.returns != "apart"
         if order is None and not is_matched and self.wanted is None:
             return lines, starts, fields, account
         lines = np.arange(len(self.items))[lines]
@@ -237,7 +235,7 @@ class _Sales:
             assert self.quantities is not None
             own = self.items[lines], self.quantities[lines], self.worth.values.units[lines]
             credits = owners
-            owners, undone, returns, matched = match_returns(owners, *own, _buyers(fields))
+            owners, undone, returns, matched = match_returns(owners, *own, *_buyers(fields))
             counts[undone] = False
             account = replace(account, returns=len(returns), matched=len(matched))
             fields["kinds"] = text_column([None] * (len(starts) - 1)).scatter(
@@ -300,7 +298,7 @@ class _Sales:
         return Account(
             rows=rows.frame[ROW].n_unique() if ROW in rows.frame else rows.frame.height,
             measure=self.worth.measure,
-            currency=next(iter(totals)) if len(totals) == 1 else None,
+            currency=next(iter(totals)) if len(totals) == 1 else self.worth.currency,
             totals=totals if len(totals) > 1 else {},
             valued={
                 "value": self.columns.value,
@@ -353,11 +351,19 @@ def _pairs(starts: np.ndarray, items: np.ndarray, lines: np.ndarray) -> np.ndarr
     return starts.searchsorted(lines, "right") << 32 | items[lines]
 
 
-def _buyers(fields: dict[str, Any]) -> np.ndarray:
-    """A code for each basket's customer. A return stays within its key, so each key has its own."""
-    customers = fields["customers"]
+def _buyers(fields: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each basket's customer, and its turn in time.
+
+    A return stays within its key, so each key has its own codes. In a file that is written newest
+    first, the later of two baskets with the same time came before.
+    """
+    turns, places = np.arange(len(fields["ids"])), fields.get("file_order")
+    if places is not None and (np.diff(places)[np.diff(fields["times"]) > 0] < 0).mean() > 0.9:
+        turns = np.lexsort((-places, fields["times"])).argsort()
+    if (customers := fields.get("customers")) is None:
+        return np.full(len(turns), NO_CUSTOMER), turns
     codes = encode(customers if "keys" not in fields else fields["keys"] + "\0" + customers)[0]
-    return np.where(customers.is_null().to_numpy(), NO_CUSTOMER, codes)
+    return np.where(customers.is_null().to_numpy(), NO_CUSTOMER, codes), turns
 
 
 def _items(rows: Rows, columns: Columns) -> tuple[np.ndarray, pl.Series]:

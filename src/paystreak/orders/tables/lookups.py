@@ -118,7 +118,7 @@ def profits_of(ids: pl.Series, item: str, options: ReadOptions) -> tuple[Exact, 
     amounts, _ = read_amounts(
         {name: rows.frame[name]}, options.decimal, rows.prefers_point, rows.source
     )
-    (units, scale), unreadable = amounts[name]
+    (units, scale), unreadable, _ = amounts[name]
     rows.reject(unreadable, name, "a number")
     _refuse_faults(rows)
     rows.frame = rows.frame.with_columns(pl.Series(name, list(map(str, units)), pl.String))

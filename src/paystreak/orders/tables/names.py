@@ -32,7 +32,7 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", letters))
 
 
-_UNIT = re.compile(r"\((?!%)[^()]{1,4}\)\s*$|[ _](usd|eur|gbp)$", re.I)
+_UNIT = re.compile(r"\((?!%)[^()]{1,4}\)\s*$|[ _](usd|eur|gbp|ht)$", re.I)
 _LINKS = frozenset(["d", "da", "de", "del", "dell", "della", "di", "do", "du", "la", "van"])
 
 
@@ -94,8 +94,9 @@ NET_VALUES = _pairs("net", "sales amount revenue total value price") | _any("net
 PROFITS = _any("profit margin grossprofit netprofit gewinn marge lucro margen winst laba")
 GROSS_VALUES = _any("grosssales extendedprice")
 LINE_AMOUNTS = _pairs("line item lineitem", "discount discountamount refund refundamount")
+_PROMOTIONS = _pairs("coupon promo promotion voucher", "amount value discount")
 DISCOUNT_RATES = _pairs(_DISCOUNT, _PERCENT)
-DISCOUNT_AMOUNTS = _pairs(_DISCOUNT, _AMOUNT) | _any("discounts") | LINE_AMOUNTS
+DISCOUNT_AMOUNTS = _pairs(_DISCOUNT, _AMOUNT) | _any("discounts") | _PROMOTIONS | LINE_AMOUNTS
 STATUSES = _pairs(
     f"order financial payment item line lineitem transaction invoice {_ORDER} pagamento pago",
     f"{_STATUS} state",
@@ -162,7 +163,10 @@ USUAL = {
     ],
     "discount": [
         LINE_AMOUNTS - _pairs("line item lineitem", "refund refundamount"),
-        DISCOUNT_RATES | (DISCOUNT_AMOUNTS - LINE_AMOUNTS) | _any(_DISCOUNT),
+        DISCOUNT_RATES
+        | (DISCOUNT_AMOUNTS - LINE_AMOUNTS - _PROMOTIONS)
+        | _any(f"{_DISCOUNT} unitpricediscount"),
+        _PROMOTIONS,
     ],
     "order_discount": [_pairs("order cart invoice basket", "discount discountamount")],
     "refund": [
@@ -170,6 +174,8 @@ USUAL = {
         | _pairs("refund refunded", "amount value total")
         | _any("refund refunds refunded erstattung remboursement reembolso rimborso")
     ],
+    "returned": [_pairs("return returned refund refunded", "quantity qty units")],
+    "line": [LINE_IDS - {"line"}],
     "order_refund": [_pairs("order", "refund refundamount refundedamount")],
     "tax": [
         _pairs("tax vat", "amount value line item sales")
@@ -189,7 +195,7 @@ USUAL = {
 }
 """By role, tiers of names. An earlier tier wins, and two columns in one tier are a question."""
 
-KNOWN = frozenset[str]().union(*(tier for tiers in USUAL.values() for tier in tiers))
+KNOWN = frozenset[str]().union(*(tier for role in USUAL.keys() - {"line"} for tier in USUAL[role]))
 
 FOREIGN = _any(f"{_PRODUCT} {_PRICE}") | _pairs(f"{_PRODUCT} {_ORDER} {_RECEIPT}", f"{_ID} {_NAME}")
 """Names from the languages in which 1.250 is over a thousand."""
@@ -208,19 +214,44 @@ def is_usual(name: str, role: str) -> bool:
 
 
 _NOT_SOLD = re.compile(
-    "(wc|order|payment|shipped|fully|full|bestellung|commande|pedido)?"
-    "(cancel|void|fail|refund(ed)?$|returned|return$|declined|rejected|denied|expired|abandoned"
-    "|trash|deleted|chargeback|reversed|(checkout)?draft"
-    "|storn|abgebrochen|fehlgeschlagen|(ruck)?erstattet|annul|echoue|rembourse|anulad|fallid"
-    "|reembolsad|devuelt|devolvid|estornad|falh|fallit|rimborsat|geannuleerd|mislukt|terugbetaald"
-    "|(di)?batal|gagal|dikembalikan)"
+    "cancel|void|fail|refund(?!able)|returned|return$|declined|rejected|denied|expired|abandoned"
+    "|trash|deleted|chargeback|reversed|draft|storn|abgebrochen|fehlgeschlagen|abgelehnt|erstattet"
+    "|retourniert|annul|echoue|refuse|rembourse|retourne|anulad|fallid|rechazad|reembols|devuelt"
+    "|devoluc|devolvid|recusad|falh|fallit|rifiutat|rimborsat|mislukt|geweigerd|terugbetaald"
+    "|batal|gagal|ditolak|dikembalikan"
 )
-
-
-_NOT_YET = re.compile("request|pending")
+# A part of it, a wish for it, or a refund that was itself turned down.
+_STILL_SOLD = re.compile(
+    "part|parcial|parzial|teil|request|pending|^(not?|non|un)(cancel|void|refund|return)"
+    "|(cancel+ation|refund|return)(was)?(declined|rejected|denied|failed|cancel)"
+)
+_SOLD = re.compile(
+    "paid|complet|ship|deliver|fulfil|success|succeed|ok|done|closed|confirm|approv|process|sold"
+    "|sale|open|new|active|authori|captur|settl|invoic|sent|dispatch|pending|hold|placed|receiv"
+    "|transit|bezahlt|versand|geliefert|abgeschlossen|paye|livre|expedie|pagad|pago|entreg|envia"
+    "|conclu|pagato|consegn|spedit|betaald|verzonden|geleverd|lunas|selesai|dikirim"
+)
+_YES = re.compile(
+    r"1|10|true|t|yes|y|x|ja|j|oui|si|sim|ya|wahr|vrai|[a-z]{0,9}\d+[a-z]{0,9}\d{3}.*"
+)
+_NO = re.compile("0*|false|f|no|n|nein|non|nao|nee|tidak|falsch|faux|na|nan|nat|null|none|not.*")
 
 
 def means_unsold(status: str) -> bool:
     """Whether a status, such as "Cancelled" or "wc-failed", says that there was no sale."""
     word = simplified(status)
-    return bool(_NOT_SOLD.match(word)) and not _NOT_YET.search(word)
+    return bool(_NOT_SOLD.search(word)) and not _STILL_SOLD.search(word)
+
+
+def is_known_status(status: str) -> bool:
+    word = simplified(status)
+    return any(words.search(word) for words in (_SOLD, _NOT_SOLD, _STILL_SOLD)) or means_no(word)
+
+
+def means_no(flag: str) -> bool:
+    return bool(_NO.fullmatch(simplified(flag)))
+
+
+def means_yes(flag: str) -> bool:
+    """Whether a cell in a column such as "Cancelled" is a yes, or the date when it happened."""
+    return bool(_YES.fullmatch(simplified(flag))) and not means_no(flag)

@@ -407,7 +407,10 @@ def _json_lines(file: File) -> Table:
                 raise InputError(f"{file.name} has an escape that is not text") from None
         return pl.concat(frames)
 
-    return Table(Header(header, file.name), load, lambda names: load(names, SAMPLE).drop(UNPARSED))
+    def head(names: Iterable[str]) -> pl.DataFrame:
+        return load(names, SAMPLE).drop(UNPARSED)
+
+    return Table(Header(header, file.name, has_messages=True), load, head)
 
 
 def _all_records(file: File) -> list[dict[str, Any]]:

@@ -9,10 +9,12 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from paystreak.model.baskets import NO_NUMBERS
 from paystreak.model.errors import asking, counted, quoted
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.tables.cells import encode_ids
+from paystreak.orders.tables.cells import as_ids, encode_ids
 from paystreak.orders.tables.columns import ROW, Columns
+from paystreak.orders.tables.names import stem
 from paystreak.orders.tables.rows import Rows
 from paystreak.orders.tables.runs import Runs
 
@@ -23,32 +25,49 @@ _CLEAR = 0.1
 def superseded_rows(
     rows: Rows, columns: Columns, runs: Runs, options: ReadOptions, *, are_chunks: bool
 ) -> np.ndarray:
-    """The rows of the orders that a later table has again, with a note on what was decided.
+    """The rows of the orders and lines that come again later, with a note on what was decided.
 
     Tables that `are_chunks` may have been cut anywhere, even between two lines of one item.
     """
-    if len(rows.sources) < 2 or options.repeats in ("add", "new") or columns.basket == (ROW,):
-        return np.empty(0, np.int64)
-    tables, last = rows.tables(), np.zeros(runs.count, np.int64)
-    np.maximum.at(last, runs.owners, tables)
-    earlier = tables < last[runs.owners]
+    if "line" in columns.clues and options.repeats != "new":
+        return _corrected_lines(rows, columns, runs)
+    pieces = rows.pieces()
+    if pieces is None or options.repeats in ("add", "new") or columns.basket == (ROW,):
+        return NO_NUMBERS
+    last = np.zeros(runs.count, np.int64)
+    np.maximum.at(last, runs.owners, pieces)
+    earlier = pieces < last[runs.owners]
     if not earlier.any():
-        return np.empty(0, np.int64)
+        return NO_NUMBERS
     shared = np.flatnonzero(runs.having(earlier))
     orders = counted(len(np.unique(runs.owners[shared])), "order")
-    if options.repeats != "replace" and not _are_exports(
-        rows, columns, runs, shared, tables, are_chunks
-    ):
+    are_cut = are_chunks and ROW not in rows.frame
+    if options.repeats == "replace" or _are_exports(rows, columns, runs, shared, pieces, are_cut):
         rows.notes.append(
-            f"Joined the lines of {orders} from several tables, as parts of one. If they are"
-            " exports that overlap, give `repeats='replace'`."
+            f"Counted {orders} once, as in the last of the exports that overlap (such as"
+            f" {rows.place(shared[-1])}). If they are parts of one table, give `repeats='add'`."
         )
-        return np.empty(0, np.int64)
+        return np.flatnonzero(earlier)
     rows.notes.append(
-        f"Counted {orders} once, as in the last of the exports that overlap. If they are parts of"
-        " one table, give `repeats='add'`."
+        f"Joined the lines of {orders} from several tables, as parts of one. If they are"
+        " exports that overlap, give `repeats='replace'`."
     )
-    return np.flatnonzero(earlier)
+    return NO_NUMBERS
+
+
+def _corrected_lines(rows: Rows, columns: Columns, runs: Runs) -> np.ndarray:
+    """Among messages, a later line replaces one with its id. A bare "id" needs its item too."""
+    name = columns.clues["line"]
+    keys = pl.DataFrame({"order": runs.owners, "line": as_ids(rows.frame[name])})
+    if stem(name) == "id":
+        keys = keys.with_columns(item=as_ids(rows.frame[columns.item]))
+    earlier = (keys["line"].is_not_null() & ~keys.to_struct().is_last_distinct()).arg_true()
+    if len(earlier):
+        rows.notes.append(
+            f"Left out {counted(len(earlier), 'line')} whose {name!r} comes again in the same"
+            f" order, such as {rows.place(earlier[0])}. To count them all, give `repeats='new'`."
+        )
+    return earlier.to_numpy()
 
 
 def _are_exports(
@@ -95,7 +114,7 @@ def _are_exports(
     id = runs.cells["ids"][int(run_of[shared.searchsorted(row)])]
     doubt = (
         f"{rows.place(row)}: order {quoted(id)} is"
-        " in an earlier table too, with other items or another time, though many orders there have"
+        " there earlier too, with other items or another time, though many such orders have"
         " the same items. Are these exports that overlap, parts of one table, or different orders?"
     )
     raise asking(doubt, *({"repeats": choice} for choice in ("replace", "add", "new")))

@@ -33,22 +33,26 @@ def match_returns(
     quantities: np.ndarray,
     values: np.ndarray,
     buyers: np.ndarray,
+    turns: np.ndarray,
 ) -> Matching:
-    """`owners` has each line's basket in stream order, and `buyers` each basket's customer."""
+    """`owners` has each line's basket. `buyers` and `turns` have a basket's customer and place."""
     has_sale = np.zeros(len(buyers), bool)
     has_sale[owners[quantities > 0]] = True
     returns = np.flatnonzero(quantities < 0)
     returns = returns[~has_sale[owners[returns]]]
     known = returns[buyers[owners[returns]] != NO_CUSTOMER]
     pairs = buyers[owners].astype(np.int64) << 32 | items
-    lines = pl.DataFrame({"pair": pairs, "basket": owners}).with_row_index("line")
+    lines = pl.DataFrame({"pair": pairs, "basket": owners, "turn": turns[owners]}).with_row_index(
+        "line"
+    )
     related = lines.filter(pl.col("pair").is_in(np.unique(pairs[known])))
     sales = related.filter(quantities[related["line"].to_numpy()] > 0)
     moves = (
         lines[known]
+        .sort("turn", maintain_order=True)
         .join_asof(
-            sales.select("pair", "basket", sale="basket"),
-            on="basket",
+            sales.select("pair", "turn", sale="basket").sort("turn"),
+            on="turn",
             by="pair",
             check_sortedness=False,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import pairwise
@@ -17,8 +17,8 @@ from paystreak.model.errors import InputError, quoted
 from paystreak.orders.assembly import Skips
 from paystreak.orders.tables.cells import as_text
 from paystreak.orders.tables.columns import ROW, Columns
-from paystreak.orders.tables.names import FOREIGN, stem
-from paystreak.orders.tables.opening import MISFITS, Table, is_plain
+from paystreak.orders.tables.names import FOREIGN, simplified, stem
+from paystreak.orders.tables.opening import MISFITS, SAMPLE, Table, is_plain
 
 _TOTAL = re.compile(
     r"\W*((grand|sub|report) ?-?)?(totals?|sum|summe|gesamt|totaal|totale|jumlah)"
@@ -70,6 +70,20 @@ class Rows:
         """Per row, the index of the table that it came from."""
         loaded = np.arange(self.frame.height) if self.loaded is None else self.loaded
         return np.searchsorted([before for before, _, _ in self.sources[1:]], loaded, "right")
+
+    def pieces(self) -> np.ndarray | None:
+        """Per row, the number of its table or, where each entry is an order, of its entry.
+
+        An order that is in two pieces has come twice. None if there is but one piece.
+        """
+        if ROW in self.frame:
+            return self.frame[ROW].to_numpy()
+        return self.tables() if len(self.sources) > 1 else None
+
+    def peek(self, names: Sequence[str]) -> pl.DataFrame:
+        """The distinct cells of one column, or the first cells of several, as text."""
+        cells = self.frame[list(names)]
+        return pl.DataFrame(map(as_text, cells.unique() if len(names) == 1 else cells[:SAMPLE]))
 
     def drop(self, rows: np.ndarray | list[int]) -> None:
         if len(rows):
@@ -142,15 +156,20 @@ class Rows:
 
 
 def load_rows(
-    tables: Iterable[Table], roles: list[tuple[str, str]], clues: Container[str] = ()
+    tables: Iterable[Table], roles: list[tuple[str, str]], clues: Collection[str] = ()
 ) -> Rows:
     """Load the columns of some (option, name) pairs from each table. Blank rows are dropped.
 
-    A table may lack the columns among the `clues`.
+    A table may lack the columns among the `clues`. A discount, a status or the like that the first
+    table lacks is loaded too.
     """
     frames, sources, height, prefers_point = [], [], 0, True
+    known: set[str] = set()
     for table in tables:
         header = table.header
+        late = [name for name in header.amending() if known and simplified(name) not in known]
+        roles, clues = [*roles, *((name, name) for name in late)], {*clues, *late}
+        known.update(map(simplified, late if known else header.names))
         own = [(role, name) for role, name in roles if name not in clues or header.matching(name)]
         spelt = {name: header.named(role, name) for role, name in own}
         frame = table.load({spelt[name]: role for role, name in reversed(own)})

@@ -103,8 +103,8 @@ def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
     others = columns.by, columns.customer, columns.clues.get("outlet")
     shared = [*columns.basket, *columns.time, *filter(None, others)]
     shared = list(dict.fromkeys(shared))
-    if options.repeats == "new" and len(rows.sources) > 1:  # Each table has orders of its own.
-        rows.frame = rows.frame.with_columns(pl.Series(_TABLE, rows.tables()))
+    if options.repeats == "new" and (pieces := rows.pieces()) is not None:
+        rows.frame = rows.frame.with_columns(pl.Series(_TABLE, pieces))
         shared.append(_TABLE)
     starts = run_starts([rows.frame[name] for name in shared])
     sizes, heads = np.diff(starts, append=rows.frame.height), rows.frame[shared][starts]

@@ -90,6 +90,17 @@ def bare_baskets(table: Table, options: ReadOptions) -> Iterator[Sequence[str | 
     return table.grid() if options.layout or _are_baskets(first, rest) else None
 
 
+def start_with_ids(baskets: Sequence[Sequence[str | None]]) -> bool:
+    """Whether the rows start with T1, T2, T3 or the like, which is nowhere else in them."""
+    rows = [row for row in baskets[:SAMPLE] if row and row[0]]
+    ids = [re.fullmatch(r"(\D*)(\d{1,18})", str(row[0]).strip()) for row in rows]
+    if len(rows) < 2 or len({id and id[1] for id in ids}) > 1 or ids[0] is None:
+        return False
+    alike = re.compile(rf"\s*{re.escape(ids[0][1])}\d+\s*")
+    is_item = any(alike.fullmatch(cell or "") for row in rows for cell in row[1:])
+    return not is_item and len({row[0] for row in rows}) == len(rows)
+
+
 def _unpadded(row: list[str]) -> list[str]:
     return row[: max(at for at, cell in enumerate(row) if cell) + 1]
 

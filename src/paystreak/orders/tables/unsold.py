@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
-from paystreak.model.errors import counted
+from paystreak.model.errors import counted, quoted
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.tables import names as usual
 from paystreak.orders.tables.cells import as_text, encode
 from paystreak.orders.tables.columns import Columns
-from paystreak.orders.tables.names import STATUSES, means_unsold, simplified, stem
 from paystreak.orders.tables.rows import Rows
 from paystreak.orders.tables.runs import Runs
 
 UNSOLD = "as cancelled or refunded"
 
 _PARTLY = re.compile("part[a-z]*(refund|return|cancel)")
-_YES = re.compile("1|10|true|t|yes|y|x|ja|j|oui|si|sim|ya|wahr|vrai")
-_NO = re.compile("0*|false|f|no|n|nein|non|nao|nee|tidak|falsch|faux|na|nan|nat|null|none|not.*")
-_DATE = re.compile(r"[a-z]{0,9}\d+[a-z]{0,9}\d{3}.*")
+_NEVER_ISSUED = re.compile("void|fail|draft|delet")
+_OF_LINES = re.compile("line|item|void|return|refund")
+_MOST_NAMED = 5
 
 
 def mark_unsold(
@@ -32,42 +33,75 @@ def mark_unsold(
     options: ReadOptions,
 ) -> None:
     """Leave out what was not sold. `credits` is a mask of the rows that are below 0."""
-    marks = (_marked(rows, name, columns, runs, options) for name in columns.cancelled)
-    marked = reduce(np.logical_or, marks, np.zeros(rows.frame.height, bool))
-    if marked.any():
-        # A refund may be a row of its own beside a sale that is not marked. It must then stay.
-        sales = marked & ~credits
-        rows.leave_out(UNSOLD, marked & (runs.having(sales) | np.isin(items, items[sales])))
+    marks = [_Marks(rows, name) for name in columns.cancelled]
+    marked = reduce(np.logical_or, (own.unsold(columns, runs, options) for own in marks))
+    if not marked.any():
+        return
+    # A refund may be a row of its own. It stays unless its sale is marked too, or it is void.
+    sales = marked & ~credits
+    is_apart = ~runs.having(~credits)
+    is_void = reduce(np.logical_or, (own.rows_with(_NEVER_ISSUED.search) for own in marks))
+    goes = is_void | runs.having(sales) | (is_apart & np.isin(items, items[sales]))
+    rows.leave_out(UNSOLD, marked & goes)
 
 
-def _marked(
-    rows: Rows, name: str, columns: Columns, runs: Runs, options: ReadOptions
-) -> np.ndarray:
-    codes, firsts = encode(rows.frame[name])
-    words = [simplified(cell or "") for cell in as_text(rows.frame[name].gather(firsts))]
+class _Marks:
+    """One column that may say what was not sold. Each distinct cell is looked at once."""
 
-    def matching(pattern: re.Pattern[str], *, whole: bool = False) -> np.ndarray:
-        test = pattern.fullmatch if whole else pattern.match
-        return np.array([bool(test(word)) for word in words], bool)
+    def __init__(self, rows: Rows, name: str) -> None:
+        self._rows, self._name = rows, name
+        self._codes, firsts = encode(rows.frame[name])
+        self._cells = [cell or "" for cell in as_text(rows.frame[name].gather(firsts))]
 
-    undone = np.array(list(map(means_unsold, words)), bool)
-    is_status = stem(name) in STATUSES or undone.any()
-    if not is_status:
-        no = matching(_NO, whole=True)
-        undone = (matching(_YES, whole=True) | matching(_DATE, whole=True)) & ~no
-        if options.cancelled:
-            unknown = np.flatnonzero((~undone & ~no)[codes])
-            rows.reject(unknown, name, "yes, no, a date, or a status such as 'cancelled'")
-    if (partly := matching(_PARTLY)).any() and not (columns.refund or columns.order_refund):
-        count = counted(int(partly[codes].sum()), "row")
-        rows.notes.append(
-            f"Column {name!r} marks {count} as partly refunded. No column says by how much, so all"
-            " of it counts: give `refund` or `order_refund` if one does."
+    def rows_with(self, test: Callable[[str], object]) -> np.ndarray:
+        """A mask of the rows whose simplified cell passes a test."""
+        passes = [bool(test(usual.simplified(cell))) for cell in self._cells]
+        return np.array(passes, bool)[self._codes]
+
+    def unsold(self, columns: Columns, runs: Runs, options: ReadOptions) -> np.ndarray:
+        rows, name = self._rows, self._name
+        marked = self.rows_with(usual.means_unsold)
+        if marked.any() or usual.stem(name) in usual.STATUSES:
+            self._note_doubtful_statuses(columns)
+        else:
+            marked = self.rows_with(usual.means_yes)
+            if options.cancelled:
+                unknown = np.flatnonzero(~marked & ~self.rows_with(usual.means_no))
+                rows.reject(unknown, name, "yes, no, a date, or a status such as 'cancelled'")
+        if marked.any() and self._is_of_orders(columns, runs, marked):
+            return runs.having(marked)
+        return marked
+
+    def _is_of_orders(self, columns: Columns, runs: Runs, marked: np.ndarray) -> bool:
+        """Whether the column is filled in on first rows alone, and speaks for whole orders."""
+        if columns.export is not None and columns.export.first_row_speaks:
+            return True
+        filled = self.rows_with(bool)
+        if filled.all() or filled.sum() > filled[runs.first_rows].sum():
+            return False
+        if (filled & ~marked).any() and usual.stem(self._name) in usual.STATUSES:
+            return True
+        stem, longer = usual.stem(self._name), np.unique(runs.owners[runs.having(marked) > marked])
+        if _OF_LINES.search(stem) or not len(longer):
+            return False
+        is_of_orders = len(longer) > 1 or stem in usual.STATUSES or "order" in stem
+        self._rows.notes.append(
+            f"Column {self._name!r} is filled in only on an order's first row, and was taken to"
+            f" mark {'the whole order' if is_of_orders else 'that line alone'}."
         )
-    if not undone.any():
-        return np.zeros(len(codes), bool)
-    filled = np.array([bool(word) for word in words], bool)
-    is_of_orders = columns.export is not None and columns.export.first_row_speaks
-    if is_status and not filled.all() and (filled & ~undone).any():
-        is_of_orders |= filled[codes].sum() == filled[codes[runs.first_rows]].sum()
-    return runs.having(undone[codes]) if is_of_orders else undone[codes]
+        return is_of_orders
+
+    def _note_doubtful_statuses(self, columns: Columns) -> None:
+        notes, partly = self._rows.notes, self.rows_with(_PARTLY.match)
+        if partly.any() and not (columns.refund or columns.order_refund):
+            notes.append(
+                f"Column {self._name!r} marks {counted(int(partly.sum()), 'row')} as partly"
+                " refunded. No column says by how much, so all of it counts: give `refund` or"
+                " `order_refund` if one does."
+            )
+        if unknown := sorted(cell for cell in self._cells if not usual.is_known_status(cell)):
+            named = ", ".join(map(quoted, unknown[:_MOST_NAMED]))
+            notes.append(
+                f"Counted as sales the rows whose {self._name!r} is {named}"
+                f"{', ...' * (len(unknown) > _MOST_NAMED)}. Leave out any that are not by `where`."
+            )

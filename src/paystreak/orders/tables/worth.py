@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
 
-from paystreak.model.errors import OptionError, option
+from paystreak.model.errors import OptionError, counted, option
 from paystreak.model.money import from_units
 from paystreak.orders.exact import Exact
 from paystreak.orders.options import ReadOptions
@@ -29,7 +30,7 @@ _NOTHING = r"(?i)^(-+|n/?a|nan|null|none|no)$"
 
 def amounts_in(rows: Rows, columns: Columns, options: ReadOptions) -> dict[str, Amount]:
     """The numbers in every column of money or quantities, by the column's name."""
-    numeric = {*_REQUIRED, *_DEDUCTIONS, *_OF_ORDERS, "total"}
+    numeric = {*_REQUIRED, *_DEDUCTIONS, *_OF_ORDERS, "total", "returned"}
     cells = {name: rows.frame[name] for role, name in columns.roles() if role in numeric}
     quantity = columns.clues.get("quantity")
     is_needed = quantity == columns.value or "price" in columns.clues or columns.export is not None
@@ -60,7 +61,8 @@ class Worth:
     def __init__(
         self, rows: Rows, columns: Columns, amounts: Mapping[str, Amount], options: ReadOptions
     ) -> None:
-        self._rows, self._columns, self._amounts, self._options = rows, columns, amounts, options
+        self._rows, self._columns, self._options = rows, columns, options
+        self._amounts = dict(amounts)
         self.taken_off: dict[str, Decimal] = {}
         self._unpriced: np.ndarray | None = None
         for role in (*_REQUIRED, *_DEDUCTIONS):
@@ -68,6 +70,24 @@ class Worth:
                 self._reject_unreadable(role, name)
         quantity = columns.quantity or columns.clues.get("quantity")
         self.quantities = amounts[quantity].exact if quantity and quantity in amounts else None
+        if (name := columns.clues.get("returned")) and columns.quantity and not columns.refund:
+            self._take_back(name)
+        money = columns.value or columns.price
+        self.currency = amounts[money].currency if money else None
+        """As the cells of money write it, if they do."""
+
+    def _take_back(self, name: str) -> None:
+        """Take a column of returned units off the quantities that were sold."""
+        sold, (units, scale) = self.quantities, self._amounts[name].exact
+        assert sold is not None
+        back = Exact(np.abs(units) * (sold.units > 0), scale)
+        if back.units.any():
+            self.quantities = sold.minus(back)
+            self._rows.leave_out(UNSOLD, (back.units > 0) & (self.quantities.units <= 0))
+            self._rows.notes.append(
+                f"Took the {back.total():,} units in {name!r} off {self._columns.quantity!r}. If"
+                " they are off it already, give `refund='none'`."
+            )
 
     def _reject_unreadable(self, role: str, name: str) -> None:
         rows, bad, export = self._rows, self._amounts[name].unreadable, self._columns.export
@@ -86,13 +106,15 @@ class Worth:
             self.values, name = self._amounts[columns.value].exact, usual.stem(columns.value)
             if name in usual.PROFITS or name in ("value", "utility") or not self._is_sales(name):
                 self.measure = "profit" if name in usual.PROFITS else "value"
+            else:
+                self.values = self._signed_once(columns.value, items, 1)
             return
         if options.profits is not None:
             profits, absent, table = profits_of(ids, columns.item, options)
             rows.reject(np.flatnonzero(absent[items]), columns.item, f"in {table}")
             each = Exact(profits.units[items], profits.scale)
         elif columns.price:
-            each = self._amounts[columns.price].exact
+            each = self._signed_once(columns.price, items, -1)
         else:
             self._start_without_money(len(items))
             return
@@ -100,6 +122,30 @@ class Worth:
             rows.notes.append("Each line counts as one unit: no `quantity` was found or named.")
         self.values = each.times(self.quantities) if self.quantities else each
         self.measure = "profit" if columns.cost or options.profits is not None else "sales"
+
+    def _signed_once(self, name: str, items: np.ndarray, wrong: int) -> Exact:
+        """A column of money, without the `wrong` sign by which a return would add to the sales.
+
+        That sign is right for an item that sells below 0, such as a coupon.
+        """
+        exact, quantities = self._amounts[name].exact, self.quantities
+        is_named = self._options.value or self._options.price or self._options.cost
+        if quantities is None or is_named or self._columns.export:
+            return exact
+        if not len(rows := np.flatnonzero(quantities.units < 0)):
+            return exact
+        rows = rows[exact.units[rows] * wrong > 0]
+        if len(rows):
+            rows = rows[~np.isin(items[rows], items[(quantities.units > 0) & (exact.units < 0)])]
+        if len(rows):
+            self._rows.notes.append(
+                f"{counted(len(rows), 'return')}, such as {self._rows.place(rows[0])}, would add to"
+                f" the sales by the sign of {name!r}, and came off them instead."
+            )
+            exact = exact._replace(units=exact.units.copy())
+            exact.units[rows] *= -1
+            self._amounts[name] = self._amounts[name]._replace(exact=exact)
+        return exact
 
     def _is_sales(self, name: str) -> bool:
         roles = "value", "total", "price"
@@ -182,9 +228,15 @@ class _Deductions:
         self._off: dict[str, np.ndarray] = {}
 
     def _rates(self, name: str, amounts: Mapping[str, Amount]) -> Exact:
-        """A column with a percent sign, or with any number above 1, is in percent."""
-        rates = amounts[name].exact
-        is_percent = as_text(self._rows.frame[name].unique()).str.contains("%").any()
+        """A column with a percent sign, with no fractions or with a number above 1 is percent."""
+        rates, cells = amounts[name].exact, as_text(self._rows.frame[name])
+        if amounts[name].currency:
+            is_money = cells.str.contains(r"\p{Sc}|\p{L}").fill_null(False) & pl.Series(
+                rates.units != 0
+            )
+            self._rows.reject(is_money.arg_true().to_numpy(), name, "a share, as the others are")
+        is_percent = cells.str.contains("%", literal=True).any()
+        is_percent |= rates.scale == 0 and bool(re.search("pct|p[er]+[cz]ent", usual.stem(name)))
         scale = rates.scale + 2 * (is_percent or rates.largest() > 10**rates.scale)
         units = np.abs(rates.units)
         self._rows.reject(np.flatnonzero(units > 10**scale), name, "a share of at most 100%")
@@ -262,17 +314,25 @@ class _Deductions:
 
     def _tax_share(self, amounts: np.ndarray) -> np.ndarray:
         """The tax within a part of each order's total, to the nearest unit."""
-        totals = self._of_orders("order_total")
+        totals = np.maximum(self._of_orders("order_total") - self._tips(), 0)
         taxes = np.minimum(self._of_orders("order_tax"), totals)
         return (2 * amounts * taxes + totals) // np.maximum(2 * totals, 1)
 
     def _tax_inside_prices(self) -> np.ndarray:
         """Where an order's tax is not added to its subtotal and shipping, it is inside them."""
-        parts = self._of_orders("subtotal") + self._of_orders("shipping")
-        is_inside = self._is_stated("subtotal") & (self._of_orders("order_total") == parts)
-        return self._tax_share(np.maximum(self._kept(), 0)) * (
-            is_inside & (self._options.tax is None)
-        )
+        subtotals, shipping = self._of_orders("subtotal"), self._of_orders("shipping")
+        totals, tips = self._of_orders("order_total"), self._tips()
+        off_goods = self._runs.sums(self._gross) - tips - subtotals
+        charged = shipping - np.clip(self._of_orders("order_discount") - off_goods, 0, shipping)
+        is_inside = (totals == subtotals + shipping) | (totals == subtotals + charged + tips)
+        is_inside &= self._is_stated("subtotal") & (self._options.tax is None)
+        return self._tax_share(np.maximum(self._kept(), 0)) * is_inside
+
+    def _tips(self) -> np.ndarray:
+        """Per basket, what is in its total but is no sale."""
+        export = self._columns.export
+        cause = export.not_goods[1] if export and export.not_goods else ""
+        return self._runs.sums(self._gross * self._rows.left_out.get(cause, False))
 
     def _take_off_order_refunds(self) -> np.ndarray:
         """Take them off without their tax, and return a mask of the rows of whole refunds."""
