@@ -3,5 +3,5 @@
 import paystreak as ps
 from paystreak.orders.shop import demo_shop
 
-page = ps.report(demo_shop(), "report.html", window="14d", every="7d", diverse=True)
+page = ps.report(demo_shop(), "report.html")
 print(page)

@@ -24,6 +24,7 @@ COMMANDS = [
     "bundles",
     "rules",
     "suggest",
+    "compare",
     "mine",
     "watch",
     "explain",
@@ -136,6 +137,7 @@ def messages():
 
 def test_the_library_names_keywords_and_never_flags():
     known = {*FIELDS, "format", "output", "measures", "items", "given", "then", "shopper"}
+    known |= {"against", "against_from", "against_until"}
     for text in messages():
         assert not re.search(r"(^|\s)--[a-z]", text)
         assert known.issuperset(re.findall(r"`([a-z_]+)[`=]", text)), text

@@ -21,6 +21,7 @@ __all__ = [
     "PaystreakError",
     "Report",
     "bundles",
+    "compare",
     "explain",
     "generate",
     "inspect",
@@ -37,6 +38,7 @@ __all__ = [
 if TYPE_CHECKING:
     from paystreak.api import (
         bundles,
+        compare,
         explain,
         generate,
         losses,

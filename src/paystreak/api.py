@@ -37,10 +37,13 @@ from paystreak.model.errors import LimitError, OptionError
 from paystreak.model.ids import Ids, ids_of
 from paystreak.model.money import Number
 from paystreak.model.query import Method
+from paystreak.model.schedule import Period
+from paystreak.model.times import Time
 from paystreak.model.window import Window, last_windows
 from paystreak.results import Itemsets, Keyed, Report, ReportBatch
 
 if TYPE_CHECKING:
+    from paystreak.analysis.comparison import Comparison
     from paystreak.analysis.explain import Explanation
     from paystreak.analysis.losses import Losses
     from paystreak.analysis.offers import Offers
@@ -180,6 +183,39 @@ def suggest(
     return Offers(found, next((window.labels for window in windows.values()), {}))
 
 
+@takes(ReportKeywords)
+def compare(
+    source: Any,
+    *,
+    against: str | None = None,
+    against_from: Time | None = None,
+    against_until: Time | None = None,
+    **keywords: Unpack[ReportKeywords],
+) -> Comparison:
+    """The `bundles` of two sides with their exact figures on both, and whether a change is real.
+
+    The sides are the last `window` and the one before it. Or the one after is `from_` and `until`,
+    and the one before is `against_from` and `against_until`, or else the like period before. Or
+    they are the baskets that meet `where`, and those that meet the SQL condition `against`.
+
+    >>> usual = [{"tea": 3, "cake": 4}, {"milk": 1, "jam": 2}, {"milk": 1}, {"rice": 2}] * 30
+    >>> row = compare(usual + [{"rice": 2}] * 120, window=120)[0]
+    >>> row.items, row.before, row.after, row.clear
+    (('cake', 'tea'), Decimal('210'), Decimal('0'), True)
+    """
+    from paystreak.comparing import comparison_of
+
+    options = Options.of(keywords, ReportKeywords).for_bundles()
+    try:
+        earlier = Period(from_=against_from, until=against_until)  # type: ignore[arg-type]
+    except OptionError as error:
+        cause = (
+            str(error).replace("`from_`", "`against_from`").replace("`until`", "`against_until`")
+        )
+        raise OptionError(cause) from None
+    return comparison_of(source, options, against, earlier)
+
+
 @takes(WatchKeywords)
 def watch(
     source: Any, *, changes: bool = False, **keywords: Unpack[WatchKeywords]
@@ -251,18 +287,21 @@ def report(
     title: str | None = None,
     **keywords: Unpack[ReportKeywords],
 ) -> Page:
-    """A watch of the orders as one HTML page, which is written to `output` if that is given.
+    """One HTML page for a shop's owner, which is written to `output` if that is given.
 
-    A window and a step that are left out are chosen from the data. The page's `notes` say which.
+    It shows the `bundles` of the last `window`, what has changed, what goes with any product and
+    what loses money. `every` is the step of its chart. If either is left out it is chosen from the
+    data, and the page's `notes` say so.
 
     >>> report([{"tea": 3, "cake": 4}] * 200).notes[0]
-    "Chose `window='50', every='10'` to suit the data."
+    "Chose `window='all', every='20'` to suit the data."
     """
-    from paystreak.page.report import page_of
+    from paystreak.page.report import page_of, page_path
 
+    path = None if output is None else page_path(output)
     page = page_of(source, Options.of(keywords, ReportKeywords), title)
-    if output is not None:
-        page.write(output)
+    if path is not None:
+        page.write(path)
     return page
 
 

@@ -83,7 +83,7 @@ class ScheduleKeywords(TypedDict, total=False):
     """The window and its steps."""
 
     window: int | Duration | None
-    """Baskets, a duration such as 28d (s m h d w), or all. All by default; a page chooses one."""
+    """Baskets, a duration such as 28d or 3mo (s m h d w mo), or all, which is the default."""
     every: int | Duration | None
     """How often to report, in baskets or as a duration. One pane or one window by default."""
     weights: str | Sequence[Number] | None

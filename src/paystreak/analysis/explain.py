@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
@@ -16,9 +16,9 @@ from paystreak.engine.surplus import SCORE_PLACES, ChanceModel
 from paystreak.model.baskets import Baskets, items_called, only_item, starts_of
 from paystreak.model.errors import LimitError, OptionError, option
 from paystreak.model.money import from_units
-from paystreak.model.schedule import Span
 from paystreak.model.series import money_column
-from paystreak.model.times import parse_duration, step_end
+from paystreak.model.span import Span
+from paystreak.model.times import parse_duration
 from paystreak.model.window import Lines, Window
 from paystreak.output.escapes import visible
 from paystreak.output.frames import Tabular, json_objects
@@ -39,13 +39,6 @@ class Trace(NamedTuple):
         # Differences of a running sum are right even where the sum itself wraps.
         return np.diff(starts_of(self.values.sum(axis=1))[cuts]), np.diff(cuts)
 
-    def utility_in(self, window: Window) -> int:
-        """The set's weighted utility in a window of the baskets that were traced."""
-        panes = window.panes
-        if panes is None or panes.weights is None:
-            return int(self.totals(np.array([window.first, window.end]))[0][0])
-        return int(self.totals(panes.edges + window.first)[0] @ panes.weights)
-
 
 def trace(lines: Lines, codes: Sequence[int]) -> Trace:
     """The lines behind a set of different items, whose order is that of the columns."""
@@ -56,6 +49,20 @@ def trace(lines: Lines, codes: Sequence[int]) -> Trace:
     by_code = np.take_along_axis(rows, lines.items[rows].argsort(axis=1), axis=1)
     columns = np.argsort(np.argsort(codes))
     return Trace(baskets[complete][:: len(codes)], lines.values[by_code[:, columns]])
+
+
+class Tracer:
+    """Traces sets of some items through baskets, whose other lines it has set aside."""
+
+    def __init__(self, baskets: Baskets, items: Container[str]) -> None:
+        self._codes = {name: code for code, name in enumerate(baskets.names) if name in items}
+        kept = np.flatnonzero(np.isin(baskets.items, list(self._codes.values())))
+        starts = kept.searchsorted(baskets.starts)
+        self._lines = Lines(starts, baskets.items[kept], baskets.values[kept])
+
+    def trace(self, items: Sequence[str]) -> Trace:
+        """An item that the baskets do not know is in none of them."""
+        return trace(self._lines, [self._codes.get(item, -1) for item in items])
 
 
 MAX_STEPS = 1_000_000
@@ -173,12 +180,12 @@ def _course(window: Window, traced: Trace, step: Span | None) -> pl.DataFrame:
     times = window.baskets.times if len(window) else None
     step = step or _suitable_step(len(window), times)
     if step.timed and times is not None:
-        first, last = (step_end(int(time), step.length) for time in times[[0, -1]])
-        if (last - first) // step.length > MAX_STEPS:
+        first, last = step.number_at(times[[0, -1]])
+        if last - first > MAX_STEPS:
             raise LimitError(
                 f"{option('every', str(step))} makes over {MAX_STEPS:,} steps: give a longer one"
             )
-        moments = np.arange(first - step.length, last + 1, step.length)
+        moments = step.start_of(np.arange(first, last + 2))
         edges, moments = times.searchsorted(moments), moments.astype("datetime64[us]")
         starts, ends = moments[:-1], moments[1:]
     else:

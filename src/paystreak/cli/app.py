@@ -18,11 +18,12 @@ _COMMANDS = {
     "bundles": "Find the sets that really sell together, beyond chance.",
     "rules": "Show those sets as rules: given these, then that.",
     "suggest": "Say what to offer with a basket.",
+    "compare": "Say what changed between two periods or groups, and whether it is real.",
+    "report": "Make one HTML page for a shop's owner.",
     "mine": "Find the sets of items that earn the most.",
     "watch": "Follow those sets as a window slides over the orders.",
     "explain": "Show what lies behind one set.",
     "losses": "Set loss-making items beside what the rest of their baskets earn.",
-    "report": "Make one HTML page of a watch.",
     "generate": "Make synthetic baskets with quantities and profits.",
 }
 _ABOUT = """\

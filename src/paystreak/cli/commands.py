@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import paystreak
 from paystreak.cli import notices
-from paystreak.cli.flags import INPUT, QUESTION, RESULTS, with_flags_of
+from paystreak.cli.flags import INPUT, QUESTION, RESULTS, WINDOW, with_flags_of
 from paystreak.keywords import (
     GenerateKeywords,
     Options,
@@ -128,12 +128,8 @@ def rules(
     **keywords: Any,
 ) -> None:
     """Show the bundles as rules: given these, then that."""
-    chosen = table_format(output, format)
-    with output_file(output) as stream:
-        found = paystreak.rules(
-            files, min_confidence=min_confidence, given=given, then=then, **keywords
-        )
-        found.write_to(stream, chosen)
+    keywords |= {"min_confidence": min_confidence, "given": given, "then": then}
+    _write_table(lambda: paystreak.rules(files, **keywords), format, output)
 
 
 @with_flags_of(WindowKeywords)
@@ -158,12 +154,40 @@ def suggest(
     **keywords: Any,
 ) -> None:
     """Say what to offer with a basket: how likely it is, what it is worth, and what led to it."""
+    keywords |= {"top": top, "shopper": shopper, "exclude": exclude}
+    _write_table(lambda: paystreak.suggest(files, items, **keywords), format, output)
+
+
+@with_flags_of(ReportKeywords)
+def compare(
+    files: Files,
+    /,
+    *,
+    against: Annotated[
+        str | None,
+        Parameter(group=WINDOW, help="Compare with the baskets that meet this SQL expression."),
+    ] = None,
+    against_from: Annotated[
+        str | None, Parameter(group=WINDOW, help="Compare with the period from this time.")
+    ] = None,
+    against_until: Annotated[
+        str | None, Parameter(group=WINDOW, help="Compare with the period before this time.")
+    ] = None,
+    format: TableFormat = None,
+    output: OutputFile = None,
+    **keywords: Any,
+) -> None:
+    """Set the bundles of the last --window beside those of the one before, and say what is real."""
+    keywords |= {"against": against, "against_from": against_from, "against_until": against_until}
+    _write_table(lambda: paystreak.compare(files, **keywords), format, output)
+
+
+def _write_table(find: Callable[[], Any], format: Format | None, output: Path | None) -> Any:
     chosen = table_format(output, format)
     with output_file(output) as stream:
-        found = paystreak.suggest(
-            files, items, top=top, shopper=shopper, exclude=exclude, **keywords
-        )
+        found = find()
         found.write_to(stream, chosen)
+    return found
 
 
 @with_flags_of(WatchKeywords)
@@ -240,9 +264,7 @@ def explain(
 
     CSV and Parquet hold the baskets. JSON Lines holds everything, in one line.
     """
-    chosen = table_format(output, format)
-    with output_file(output) as stream:
-        paystreak.explain(files, items, **keywords).write_to(stream, chosen)
+    _write_table(lambda: paystreak.explain(files, items, **keywords), format, output)
 
 
 @with_flags_of(WindowKeywords)
@@ -256,11 +278,8 @@ def losses(
     **keywords: Any,
 ) -> None:
     """Set each loss-making item beside what the rest of its baskets earn, and its best partners."""
-    chosen = table_format(output, format)
-    with output_file(output) as stream:
-        found = paystreak.losses(files, top=top, **keywords)
-        found.write_to(stream, chosen)
-    if chosen != "table":
+    found = _write_table(lambda: paystreak.losses(files, top=top, **keywords), format, output)
+    if table_format(output, format) != "table":
         notices.note(found.footnote())
 
 
@@ -273,11 +292,14 @@ def report(
     title: Annotated[str | None, Parameter(group=RESULTS, help="The page's heading.")] = None,
     **keywords: Any,
 ) -> None:
-    """Make one HTML page of a watch, which needs no network: leaders, changes, losses and more.
+    """Make one HTML page for a shop's owner: bundles, changes, each product's partners, losses.
 
-    If --window or --every is left out, it is chosen to suit the data.
+    --window is the period that it leads with, and --every the step of its chart. If either is left
+    out, it is chosen to suit the data.
     """
-    with output_file(output) as stream:
+    from paystreak.page.report import page_path
+
+    with output_file(page_path(output)) as stream:
         page = paystreak.report(files, title=title, **keywords)
         stream.write(page.html.encode())
     for line in [*page.notes, *[f"Wrote {output}"] * (str(output) != "-")]:

@@ -24,7 +24,7 @@ from paystreak.model.baskets import NO_NUMBERS, Baskets, recoded, with_ids
 from paystreak.model.errors import OptionError, naming, option
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Schedule
-from paystreak.model.times import NO_TIME, step_end
+from paystreak.model.times import NO_TIME
 from paystreak.model.window import Cutter, Place, Window, last_places
 from paystreak.results import Itemsets, ReportBatch, Run, Segments
 from paystreak.stream.stream import Snapshot
@@ -176,7 +176,7 @@ def _by_classes(
     return cluster.submit(_gather, place, query, method, baskets, parts).result()
 
 
-class _Stretch(NamedTuple):
+class _Leg(NamedTuple):
     """The baskets start:end of one key's stream. The report before had the window first:start."""
 
     first: int
@@ -216,18 +216,18 @@ class _Stretch(NamedTuple):
 
 def _stretches(
     count: int, times: np.ndarray | None, schedule: Schedule, length: int
-) -> Iterator[_Stretch]:
+) -> Iterator[_Leg]:
     """A long history cut between reports, into stretches of about `length` baskets."""
     step, cutter = schedule.default_step, Cutter(schedule)
     first, start, origin, since = 0, 0, None, None
     while start < count:
         end, until = min(start + length, count), None
         if step.timed and times is not None:
-            until = step_end(int(times[end - 1]), step.length)
+            until = step.end_after(int(times[end - 1]))
             end = int(times.searchsorted(until))
         else:
             end = min(end + -end % step.length, count)
-        yield _Stretch(first, start, end, origin, since, until, end == count)
+        yield _Leg(first, start, end, origin, since, until, end == count)
         start = end
         if times is None:
             first = int(cutter.first(start, 0, NO_NUMBERS, 0))

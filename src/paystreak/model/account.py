@@ -96,8 +96,8 @@ def valued_alike(old: dict[str, Any] | None, account: Account | None, name: str)
         if are_other_currencies(old[part], new[part]) if part == "currency" else differ:
             was, now = (repr(own[part]) if own[part] else "none" for own in (old, new))
             raise OptionError(
-                f"the window's {part} is {was}, and that of {name} is {now}: the two cannot be added."
-                " Read it as before, by `value` or the like, or start anew."
+                f"the window's {part} is {was}, and that of {name} is {now}: the two cannot be"
+                " added. Read it as before, by `value` or the like, or start anew."
             )
     return old | {"currency": old["currency"] or new["currency"]}
 

@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from paystreak.model.checks import duration, positive_number, settle, whole_number
+from paystreak.model.checks import duration, positive_number, settle
 from paystreak.model.errors import OptionError, option
 from paystreak.model.money import PLACES, places, plain
+from paystreak.model.span import Span
 from paystreak.model.times import NO_TIME, format_duration, to_micros
 
 if TYPE_CHECKING:
     from paystreak.model.baskets import Baskets
 
 _STEP_OF_ALL = 1000
-
-
-class Span(NamedTuple):
-    """A number of baskets or, if `timed`, of microseconds."""
-
-    length: int
-    timed: bool
-
-    def __str__(self) -> str:
-        return format_duration(self.length) if self.timed else str(self.length)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,14 +30,14 @@ class Schedule:
 
     def __post_init__(self) -> None:
         everything = self.window is None or str(self.window).strip().lower() == "all"
-        settle(self, "window", "all" if everything else str(_span("window", self.window)))
+        settle(self, "window", "all" if everything else str(Span.of("window", self.window)))
         if self.every is not None:
-            settle(self, "every", str(_span("every", self.every)))
+            settle(self, "every", str(Span.of("every", self.every)))
         if self.weights is not None:
             settle(self, "weights", ",".join(map(plain, _weights(self.weights))))
             if self.extent is None:
                 raise OptionError("`weights` cuts a window into panes, so it needs a `window`")
-            if self.extent.length % len(self.pane_weights):
+            if self.extent.part(len(self.pane_weights)) is None:
                 count = len(self.pane_weights)
                 raise OptionError(
                     f"{option('window', self.window)} does not cut into {count} equal panes"
@@ -56,7 +46,7 @@ class Schedule:
     @cached_property
     def extent(self) -> Span | None:
         """The window's length, or None for all."""
-        return None if self.window == "all" else _span("window", self.window)
+        return None if self.window == "all" else Span.of("window", self.window)
 
     @cached_property
     def pane_weights(self) -> tuple[Decimal, ...]:
@@ -68,16 +58,16 @@ class Schedule:
         """The length of a pane: by the weights, or else one step, if steps divide the window."""
         extent = self.extent
         if extent and self.weights:
-            return Span(extent.length // len(self.pane_weights), extent.timed)
-        step = _span("every", self.every) if self.every else None
-        if extent and step and step.timed == extent.timed and extent.length % step.length == 0:
+            return extent.part(len(self.pane_weights))
+        step = Span.of("every", self.every) if self.every else None
+        if extent and step and step == extent.part(max(extent.length // step.length, 1)):
             return step
         return None
 
     @cached_property
     def step(self) -> Span | None:
         """The distance between reports, if the options imply one."""
-        return _span("every", self.every) if self.every else self.pane
+        return Span.of("every", self.every) if self.every else self.pane
 
     @property
     def default_step(self) -> Span:
@@ -92,16 +82,6 @@ class Schedule:
     @property
     def needs_times(self) -> bool:
         return any(span and span.timed for span in (self.extent, self.step))
-
-
-def _span(name: str, value: Any) -> Span:
-    if isinstance(value, str) and (digits := value.strip().replace("_", "")).isdecimal():
-        value = int(digits)
-    if not isinstance(value, str | timedelta):
-        return Span(min(whole_number(name, value), 2**60), timed=False)
-    if (length := duration(name, value, nor=", nor a number of baskets")) == 0:
-        raise OptionError(f"{option(name)} must be 1s or longer")
-    return Span(length, timed=True)
 
 
 def _weights(given: Any) -> tuple[Decimal, ...]:

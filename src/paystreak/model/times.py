@@ -20,7 +20,6 @@ NO_TIME = NO_OFFSET = -(2**63)
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": 60 * SECOND, "s": SECOND}
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
-_A_MONDAY = 4 * DAY
 
 
 def to_micros(time: Time) -> int:
@@ -54,15 +53,11 @@ def parse_duration(duration: str | timedelta) -> int:
     """A duration such as "28d", in microseconds. Raises ValueError."""
     if isinstance(duration, timedelta):
         return duration // _MICROSECOND
+
     match = re.fullmatch(r"(\d{1,12})\s*([smhdw])", duration.strip().lower())
     if match is None:
         raise ValueError(f"{duration!r} is not a duration such as 90s, 5m, 12h, 28d or 4w")
     return int(match[1]) * _UNITS[match[2]]
-
-
-def step_end(micros: int, step: int) -> int:
-    """The first boundary after a time. Days start at midnight and weeks on Monday."""
-    return micros - (micros - _A_MONDAY) % step + step
 
 
 def format_duration(micros: int) -> str:

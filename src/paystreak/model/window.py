@@ -14,7 +14,6 @@ from paystreak.model.errors import InputError, LimitError
 from paystreak.model.money import MAX_UNITS, from_units, places
 from paystreak.model.query import Query
 from paystreak.model.schedule import Period, Schedule
-from paystreak.model.times import step_end
 
 MAX_LINES = 2**30
 """The most lines that one window may hold: positions are 32-bit integers."""
@@ -174,14 +173,14 @@ class Cutter:
 
     def until(self, latest: Any) -> Any:
         """When the window ends: with the step that holds the latest time, or else just after it."""
-        return step_end(latest, self.step.length) if self.step and self.step.timed else latest + 1
+        return self.step.end_after(latest) if self.step and self.step.timed else latest + 1
 
     def first(self, end: Any, until: Any, times: np.ndarray, offset: int) -> Any:
         """The window's first basket. `times` are those of the baskets from `offset` on."""
         if self.extent is None:
             return end * 0
         if self.extent.timed:
-            return times.searchsorted(until - self.extent.length) + offset
+            return times.searchsorted(self.extent.before(until)) + offset
         return (end - self.extent.length) * (end > self.extent.length)
 
     def panes(
@@ -190,8 +189,9 @@ class Cutter:
         """The window's panes, measured back from its end."""
         if self._pane is None or self.extent is None:
             return None
-        ages = np.arange(self.extent.length, -1, -self._pane.length)
-        edges = times.searchsorted(until - ages) + offset if self._pane.timed else end - ages
+        pane, ages = self._pane, np.arange(self.extent.length // self._pane.length, -1, -1)
+        edges = pane.before(until if pane.timed else end, ages)
+        edges = times.searchsorted(edges) + offset if pane.timed else edges
         return Panes(np.clip(edges, first, end) - first, self._weights, self._scale)
 
 

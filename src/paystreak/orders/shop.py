@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from paystreak.model.account import Account
 from paystreak.model.baskets import Baskets, starts_of
 from paystreak.model.times import DAY, SECOND, to_micros
 from paystreak.orders.assembly import assemble
@@ -59,6 +60,7 @@ def demo_shop(seed: int = 0) -> Baskets:
     customers = 1001 + (_CUSTOMERS * random.random(len(days)) ** 2).astype(np.int64)
     return replace(
         baskets,
+        account=Account(rows=len(items), measure="profit", currency="$", baskets=len(days)),
         times=times,
         ids=pl.Series(100_001 + np.arange(len(days))).cast(pl.String),
         customers="C" + pl.Series(customers).cast(pl.String),

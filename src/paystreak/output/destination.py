@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Format = Literal["table", "csv", "jsonl", "parquet", "spmf"]
 MEASURES = ("share", "support", "lift", "contributions", "largest_share", "customers")
 
-_ENDINGS: dict[str, Format] = {
+ENDINGS: dict[str, Format] = {
     ".csv": "csv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
@@ -46,8 +46,8 @@ def format_of(path: Path | None, given: Format | None = None) -> Format:
     """The format that was given, or else the one that the file's ending names."""
     if given is None:
         ending = path.suffix.lower() if path else ""
-        if ending in _ENDINGS:
-            return _ENDINGS[ending]
+        if ending in ENDINGS:
+            return ENDINGS[ending]
         raise OptionError(
             f"the ending of {path} names no format: use .csv, .jsonl, .parquet or .spmf,"
             " or give `format`"

@@ -1,1 +1,1 @@
-"""The report page: a watch as one HTML file."""
+"""The page for a shop's owner, as one HTML file."""

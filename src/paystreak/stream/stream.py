@@ -300,7 +300,7 @@ class Stream:
             return True
         if not extent.timed:
             return known[0] >= end - extent.length
-        return latest is not None and known[1] >= self.cutter.until(latest) - extent.length
+        return latest is not None and known[1] >= extent.before(self.cutter.until(latest))
 
     def _has_left(self, known: tuple[int, int], time: int, end: int) -> bool:
         """Whether an arrival is a repeat of this basket, which has left a window by count."""
@@ -364,4 +364,4 @@ class Stream:
         if extent is None or not extent.timed:
             return False
         # Where steps are longer than the window, a basket may be on time and yet in no window.
-        return (time < latest) & (time < self.cutter.until(latest) - extent.length)
+        return (time < latest) & (time < extent.before(self.cutter.until(latest)))

@@ -12,8 +12,9 @@ from paystreak.model.baskets import NO_NUMBERS, Baskets
 from paystreak.model.errors import LimitError
 from paystreak.model.query import Method, Query
 from paystreak.model.repeats import Repeats
-from paystreak.model.schedule import Schedule, Span
-from paystreak.model.times import format_duration, step_end, to_datetime
+from paystreak.model.schedule import Schedule
+from paystreak.model.span import Span
+from paystreak.model.times import to_datetime
 from paystreak.model.window import Cutter
 from paystreak.results import ReportBatch, Run
 from paystreak.stream.stream import CHUNK, Admitted, Snapshot, Stream
@@ -47,10 +48,11 @@ def steps_by_time(step: Span, clock: np.ndarray, since: int, to: int) -> Iterato
         before, after = (to_datetime(int(moment)) for moment in moments[gap : gap + 2])
         raise LimitError(
             f"the times jump from {before} to {after}, over {MAX_QUIET_STEPS:,} steps of"
-            f" {format_duration(step.length)}; mend that time, or give a longer `every`"
+            f" {step}; mend that time, or give a longer `every`"
         )
-    for start in range(step_end(since, step.length), to + 1, step.length * _STEPS_AT_ONCE):
-        untils = np.arange(start, min(start + step.length * _STEPS_AT_ONCE, to + 1), step.length)
+    end = step.number_at(to) + 1
+    for number in range(step.number_at(since) + 1, end, _STEPS_AT_ONCE):
+        untils = step.start_of(np.arange(number, min(number + _STEPS_AT_ONCE, end)))
         yield Steps(clock.searchsorted(untils), untils)
 
 
@@ -181,6 +183,6 @@ class Watcher(Stream):
             return ReportBatch(run, firsts + 1, ends, False, sizes, full, self.key)
         origin = self.origin or 0
         if self._step.timed:
-            origin = self.cutter.until(origin) - self._step.length
-        starts = untils - extent.length if extent else np.full(len(ends), origin)
+            origin = self._step.before(self.cutter.until(origin))
+        starts = extent.before(untils) if extent else np.full(len(ends), origin)
         return ReportBatch(run, starts, untils, True, sizes, starts >= origin, self.key)

@@ -18,7 +18,6 @@ from paystreak.model.ids import NO_KEY
 from paystreak.model.query import Method, Query
 from paystreak.model.repeats import Repeats, only_key
 from paystreak.model.schedule import Schedule
-from paystreak.model.times import step_end
 from paystreak.model.window import Cutter
 from paystreak.results import ReportBatch
 from paystreak.stream.stream import Snapshot
@@ -178,7 +177,7 @@ class Watchers:
     def _advance(self, time: int) -> Iterator[ReportBatch]:
         """Report the steps that end by this time."""
         latest = self.latest
-        if latest is None or time < step_end(latest, self._step.length):
+        if latest is None or time < self._step.end_after(latest):
             return
         if None in self._watchers:
             yield from self[None].advance(time)

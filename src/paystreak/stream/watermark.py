@@ -180,7 +180,12 @@ class Watermark:
         clocks, strays = np.empty(len(times) - first, np.int64), np.zeros(len(times), bool)
         arrays = {"times": times, "votes": votes, "clocks": clocks, "strays": strays}
         poll = Poll(
-            **arrays, **self.distances._asdict(), **self.doubt._asdict(), clock=before, refuted=-1
+            **arrays,
+            **self.distances._asdict(),
+            **self.doubt._asdict(),
+            clock=before,
+            refuted=-1,
+            is_patient=self._patient,
         )
         _follow_clock(poll, first)
         if starting:
@@ -224,6 +229,7 @@ class Poll(Record):
     least: int
     run: int
     is_wary: bool
+    is_patient: bool
     judged: int  # The times before this index have been looked at for strays.
     refuted: int  # The index at which a jump was last refuted.
 
@@ -264,7 +270,8 @@ def _vote_for(poll: Poll, index: int) -> None:
 def _quorum(poll: Poll) -> int:
     """The lead that bears a jump out. Where sales are sparse, every gap is a jump."""
     if poll.run < _ESTABLISHED:
-        return 1 + (poll.run > 1 or poll.least > poll.clock + poll.reach)
+        is_steady = poll.run > 1 and not poll.is_patient
+        return 1 + (is_steady or poll.least > poll.clock + poll.reach)
     return min(poll.run, _WARY_QUORUM if poll.is_wary else _QUORUM)
 
 
