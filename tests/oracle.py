@@ -47,6 +47,27 @@ def surplus(items, baskets, customers=None):
     return round(len(items) * min(margins), 6)
 
 
+def ancestors(item, parents):
+    return [parents[item], *ancestors(parents[item], parents)] if item in parents else []
+
+
+def level_of(item, parents):
+    heights = [
+        ancestors(own, parents).index(item) + 1
+        for own in parents
+        if item in ancestors(own, parents)
+    ]
+    return str(max(heights)) if heights else "item"
+
+
+def with_categories(basket, parents):
+    lines = defaultdict(int)
+    for item, value in basket.items():
+        for member in (item, *ancestors(item, parents)):
+            lines[member] += value
+    return dict(lines)
+
+
 def varied(rows, included):
     """Without the rows that share two items with one above, other than two that all must hold."""
     kept = []
@@ -60,7 +81,7 @@ def varied(rows, included):
 def answer(baskets, *, weights=None, panes=None, customers=None, groups=None, **question):
     """The rows (items, utility, count) in order. Weights, panes and customers are per basket.
 
-    `groups` has the items' values for `across`.
+    `groups` has the items' values for `across`. A `taxonomy` maps each child to its parent.
     """
     ask = question.get
     weights = [exact(weight) for weight in weights or [1] * len(baskets)]
@@ -69,9 +90,11 @@ def answer(baskets, *, weights=None, panes=None, customers=None, groups=None, **
         for basket, weight in zip(baskets, weights, strict=True)
     ]
     gross = sum(value for basket in values for value in basket.values() if value > 0)
+    parents = ask("taxonomy", {})
+    values = [with_categories(basket, parents) for basket in values]
     threshold = exact(ask("min_utility", 0)) + exact(ask("min_share", 0)) * gross
     longest = None if ask("closed") else ask("max_size")  # Any superset counts for `closed`.
-    where = occurrences([set(basket) - set(ask("exclude", ())) for basket in baskets], longest)
+    where = occurrences([set(basket) - set(ask("exclude", ())) for basket in values], longest)
     utility = {
         items: sum(values[index][item] for index in own for item in items)
         for items, own in where.items()
@@ -86,6 +109,19 @@ def answer(baskets, *, weights=None, panes=None, customers=None, groups=None, **
     def is_across(items):
         own = [groups[item] for item in items if groups.get(item)]
         return len(set(own)) == len(own)
+
+    def is_correlated(items, own):
+        alone = [{index for index, basket in enumerate(values) if item in basket} for item in items]
+        divisors = {
+            "min_bond": len(set().union(*alone)),
+            "min_all_confidence": max(map(len, alone)),
+        }
+        return all(len(own) >= exact(ask(name, 0)) * whole for name, whole in divisors.items())
+
+    def is_on_its_levels(items):
+        levels = {level_of(item, parents) for item in items if item not in ask("include", ())}
+        is_nested = any(set(ancestors(item, parents)) & set(items) for item in items)
+        return not is_nested and levels <= set(ask("only_level", levels))
 
     def is_rare_in_time(own):
         return len({panes[i] for i in own}) < exact(ask("max_presence")) * len(set(panes))
@@ -104,12 +140,21 @@ def answer(baskets, *, weights=None, panes=None, customers=None, groups=None, **
             not ask("min_customers")
             or len({customers[index] for index in own} - {None}) >= ask("min_customers")
         )
+        and utility[items] >= exact(ask("min_average", 0)) * len(items)
+        and (not (ask("min_bond") or ask("min_all_confidence")) or is_correlated(items, own))
+        and (not parents or is_on_its_levels(items))
+        and (
+            not ask("min_presence")
+            or len({panes[i] for i in own}) >= exact(ask("min_presence")) * len(set(panes))
+        )
         and (not ask("closed") or is_closed(items))
         and (not groups or is_across(items))
     ]
     if ask("maximal"):
         rows = [row for row in rows if not any(set(row[0]) < set(other[0]) for other in rows)]
     score = utility
+    if ask("rank") == "average":
+        score = {items: own / len(items) for items, own, _ in rows}
     if ask("rank") == "surplus":
         # Fewer than five parts never add up to twice their error.
         rows = [row for row in rows if len(row[0]) > 1 and row[2] > 4]

@@ -8,6 +8,7 @@ import numpy as np
 from paystreak.model.baskets import Baskets, starts_of
 
 ITEMS = "abcdefghijkl"
+FAMILIES = ["bond", "all_confidence", "min_average", "by_average", "levels"]
 
 
 def random_baskets(rng, count, *, losses=None, longest=6):
@@ -93,3 +94,36 @@ def as_baskets(baskets, **columns):
         names,
         **columns,
     )
+
+
+def random_taxonomy(rng):
+    """A forest in which some items are roots, and one may be sold as well as be a category."""
+    parents = {item: rng.choice("PQR") for item in ITEMS[:-1] if rng.random() < 0.7}
+    parents |= {category: rng.choice("ST") for category in "PQ"}
+    return parents | rng.choice([{}, {}, {"d": "l"}, {"S": "T"}])
+
+
+def with_families(rng, question, families):
+    if "bond" in families:
+        question["min_bond"] = rng.choice([0.1, 0.25, 0.4])
+    if "all_confidence" in families:
+        question["min_all_confidence"] = rng.choice([0.2, 1 / 3, 0.5])
+    if "min_average" in families:
+        question["min_average"] = rng.choice([0.5, 4, 7.5, 20])
+        if rng.random() < 0.5:
+            question.pop("min_utility", None)
+    if "by_average" in families:
+        question["rank"] = "average"
+    if "levels" in families:
+        question["taxonomy"] = random_taxonomy(rng)
+        question["max_size"] = min(question.get("max_size", 4), 4)
+        question |= rng.choice([{}, {}, {"only_level": ["item", "2"]}, {"only_level": ["1"]}])
+        if "include" not in question and rng.random() < 0.15:
+            question["include"] = ["P"]
+        return question | rng.choice([{}, {}, {"varied": True}])
+    shorter = [{"closed": True}, {"maximal": True}, {"varied": True}]
+    return question | rng.choice([{}, {}, {}, *shorter])
+
+
+def mixed(rng):
+    return with_families(rng, random_question(rng), rng.sample(FAMILIES, rng.randint(1, 3)))

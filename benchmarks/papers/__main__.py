@@ -20,7 +20,7 @@ MEASURED = "<!-- python -m benchmarks.papers writes all that follows. -->"
 def parse(words):
     parser = argparse.ArgumentParser("python -m benchmarks.papers", description=__doc__)
     parser.add_argument("--foodmart", type=Path, help="SPMF's foodmart_timestamp.txt")
-    parser.add_argument("--cap", type=float, default=20, help="seconds after which a run stops")
+    parser.add_argument("--cap", type=float, default=25, help="seconds after which a run stops")
     parser.add_argument("--baskets", type=int, default=LENGTH, help="per stream; 40000 for a trial")
     parser.add_argument("--output", type=Path, default=DOCS, help="folder for the page and plots")
     return parser.parse_args(words)
@@ -52,7 +52,7 @@ def picture_of(experiment):
 
 def show_results(experiments, targets, options):
     judged = verdicts(experiments)
-    print(f"## Results\n\n{sum(verdict.held for verdict in judged)} of {len(judged)} claims held.")
+    print("## Results\n")
     print(
         f"Measured on {platform.system()} {platform.machine()} with {cores()} cores and Python"
         f" {platform.python_version()}, with a cap of {options.cap:g} s a run."
@@ -61,10 +61,10 @@ def show_results(experiments, targets, options):
         print(f"The generated streams had {options.baskets:,} baskets, not {LENGTH:,}.")
     if not options.foodmart:
         print("HTWRUI was not run, as `--foodmart` was not given.")
-    show_verdicts("The paper's claims", judged)
-    show_verdicts("Paystreak's own targets", targets)
     for experiment in experiments:
         show_costs(experiment, picture_of(experiment))
+    show_verdicts("The paper's claims, on these implementations", judged)
+    show_verdicts("Paystreak's own targets", targets)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ BIT_NIP, TID_NIP, HTWRUI = "MHUI-BIT-NIP", "MHUI-TID-NIP", "HTWRUI"
 LENGTH, WINDOW, STEP = 100_000, 30_000, 10_000
 
 _QUICK = 0.5
-"""Seconds. A shorter run is timed again, without the tracing of memory."""
+"""Seconds. A shorter run is timed twice."""
+
+_PARTITIONS = 10_000, 2_000, 1_000, 500, 200, 100
 
 
 class Setting(NamedTuple):
@@ -87,6 +89,13 @@ def quest_experiments(length):
     negative = quest(10, 6, length, negatives=0.1)
     shapes = {f"T{t}I{i}": quest(t, i, length) for t, i in [(15, 10), (20, 15), (30, 20)]}
     return [
+        Experiment(
+            "sweep",
+            "T10I6 at 1%, as THUI-Mine's partitions shrink",
+            "partition",
+            [TID, THUI],
+            {f"{size:,}": by_count(plain, 1, WINDOW, size, STEP) for size in _PARTITIONS},
+        ),
         Experiment(
             "thresholds",
             "T10I6 as the threshold rises",
@@ -164,20 +173,24 @@ def _time_is_up(*_):
 
 
 def measure(line, setting, cap):
-    """None if the run takes more than `cap` seconds, or has too many candidates."""
+    """None if the run takes more than `cap` seconds, or has too many candidates.
+
+    Tracing memory slows a run, so that is done in a run of its own.
+    """
     signal.signal(signal.SIGALRM, _time_is_up)
     signal.setitimer(signal.ITIMER_REAL, cap, 1)  # Again and again: a finalizer may swallow one.
-    tracemalloc.start()
     try:
         seconds, candidates, answers = _follow(line, setting)
-        peak = tracemalloc.get_traced_memory()[1]
     except (TimeoutError, ps.LimitError):
         return None
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-        tracemalloc.stop()
     if seconds < _QUICK:
-        seconds = min(_follow(line, setting)[0] for _ in range(2))
+        seconds = min(seconds, _follow(line, setting)[0])
+    tracemalloc.start()
+    _follow(line, setting)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     return Cost(seconds, peak / 2**20, candidates, answers)
 
 

@@ -7,12 +7,14 @@ and for a shorter list that is drawn from its answer.
 from __future__ import annotations
 
 from dataclasses import replace
+from decimal import Decimal
 
 from paystreak.analysis.diverse import POOL, pick_diverse
 from paystreak.analysis.maximal import best_maximal, best_sets
 from paystreak.analysis.subsets import outermost
 from paystreak.analysis.varied import pick_varied
-from paystreak.engine.routes import PUBLISHED, Engine
+from paystreak.engine.categories import with_categories
+from paystreak.engine.routes import PUBLISHED, SUPERSETS, Engine
 from paystreak.engine.search.fresh import FreshSearch, search_window
 from paystreak.engine.sets import NO_SETS, Sets
 from paystreak.engine.surplus import SCORE_PLACES
@@ -24,6 +26,11 @@ from paystreak.output.order import best_first
 from paystreak.results import Itemsets
 
 _DEEPER = 4
+_NOT_ACROSS_LEVELS = {
+    "by_surplus": "surplus needs members that are on one level, as chance shares out whole lines",
+    "closed": "across levels no set is `closed`, since an item's category is in all of its baskets",
+    "diverse": "`diverse` counts each line once, and across levels a sale has a line on each",
+}
 
 
 class Answerer:
@@ -34,18 +41,27 @@ class Answerer:
         self.engine = engine_for(*wider(query, method))
 
     def answer(self, window: Window) -> Itemsets:
-        if (
-            window.traits
-            and (self._query.maximal or self._method.algorithm != "auto")
-            and len(window.groups())
-        ):
-            rival = (
-                "`maximal`" if self._query.maximal else option("algorithm", self._method.algorithm)
-            )
-            raise OptionError(f"{rival} cannot honour `across`")
+        window = searched_window(window, self._query, self._method)
         self.engine.slide(window)
         sets = NO_SETS if searches_alone(self._query, self._method) else self.engine.answer()
         return finish(sets, window, self._query, self._method)
+
+
+def searched_window(window: Window, query: Query, method: Method) -> Window:
+    """The window with any categories. Refuses what has no meaning with those, or with `across`."""
+    if query.only_level and not window.taxonomy and len(window):
+        raise OptionError("`only_level` needs categories: give `level` or `taxonomy`")
+    if not (window.traits or window.taxonomy):
+        return window
+    limit = "categories" if window.taxonomy else "`across`" if len(window.groups()) else None
+    if limit and method.algorithm != "auto":
+        raise OptionError(f"{option('algorithm', method.algorithm)} cannot honour {limit}")
+    if limit and query.maximal:
+        raise OptionError(f"`maximal` cannot go with {limit}, where a set may be unable to grow")
+    for name, reason in _NOT_ACROSS_LEVELS.items() if window.taxonomy else ():
+        if getattr(query, name):
+            raise OptionError(f"{reason}. To mine one level alone, give `category`.")
+    return with_categories(window, query)
 
 
 def engine_for(query: Query, method: Method) -> Engine:
@@ -76,6 +92,9 @@ def finish(sets: Sets, window: Window, query: Query, method: Method) -> Itemsets
         )
     if query.by_surplus:
         return itemsets.with_columns(surplus=itemsets.sets.scores / 10**SCORE_PLACES)
+    if query.rank == "average":
+        averages = itemsets.sets.utilities / (itemsets.sets.sizes * 10.0**window.scale)
+        itemsets = itemsets.with_columns(average=averages.round(SCORE_PLACES))
     return itemsets
 
 
@@ -98,7 +117,13 @@ def _varied(sets: Sets, window: Window, query: Query, method: Method) -> Sets:
 
 def searches_alone(query: Query, method: Method) -> bool:
     """Whether `shorten` does its own searching, since how deep to go is not known ahead."""
-    return (query.maximal or query.diverse) and query.top is not None and method.algorithm == "auto"
+    is_deep = query.top is not None and method.algorithm == "auto"
+    return is_deep and (_grows_freely(query) if query.maximal else query.diverse)
+
+
+def _grows_freely(query: Query) -> bool:
+    """Whether a superset in the same baskets that earns as much meets all that a set does."""
+    return SUPERSETS.supports(replace(query, maximal=False, diverse=False))
 
 
 def wider(query: Query, method: Method) -> tuple[Query, Method]:
@@ -110,11 +135,14 @@ def wider(query: Query, method: Method) -> tuple[Query, Method]:
     plain = replace(query, maximal=False, diverse=False, varied=False)
     if query.varied:
         return replace(plain, top=query.top and query.top * _DEEPER), roomy
+    if method.algorithm == "auto" and query.maximal and not _grows_freely(query):
+        least = query.min_utility if query.has_threshold else Decimal("1e-12")
+        return replace(plain, top=None, min_utility=least), roomy
     if method.algorithm == "auto":
         # A set that is not closed has a superset that meets every limit but perhaps `max_size`.
         closed = query.closed or (query.maximal and query.max_size is None)
         return replace(plain, closed=closed), roomy
-    if query.min_utility is None and query.min_share is None:
+    if not query.has_threshold:
         raise OptionError(
             f"{option('algorithm', method.algorithm)} needs `min_utility` or `min_share`"
             f" to go with {option('maximal' if query.maximal else 'diverse')}"

@@ -13,11 +13,13 @@ import numpy as np
 
 from paystreak.answering import Answerer
 from paystreak.compiled.threads import for_each_key
+from paystreak.engine.categories import with_categories
 from paystreak.inputs import (
     announce,
     finished_input,
     point_to_bundles,
     read_aloud,
+    refuse_levels,
     warn_of_empty_answer,
 )
 from paystreak.keywords import (
@@ -31,6 +33,7 @@ from paystreak.keywords import (
     WindowKeywords,
     takes,
 )
+from paystreak.model import progress
 from paystreak.model.baskets import Baskets, with_ids
 from paystreak.model.checks import fraction, whole_number
 from paystreak.model.errors import LimitError, OptionError
@@ -88,7 +91,7 @@ def mine(
     options = Options.of({**keywords, "by": by}, ReportKeywords)
     announce(options)
     answers = _answers(source, options)
-    if None in answers and not (options.has_threshold or options.query.by_surplus):
+    if None in answers and not options.has_threshold and options.query.rank == "utility":
         point_to_bundles(answers[None])
     return answers[None] if None in answers else Keyed(answers)
 
@@ -150,7 +153,12 @@ def rules(
     options = Options.of({**keywords, "include": named}, ReportKeywords).for_bundles(
         varied=not named
     )
-    return Rules(_answers(source, options), min_confidence, given, then)
+    answers, top = _answers(source, options), options.query.top
+    if min_confidence is not None and any(len(own) == top for own in answers.values()):
+        progress.note(
+            f"These are the rules of the best {top:,} bundles. A higher `top` finds more."
+        )
+    return Rules(answers, min_confidence, given, then)
 
 
 @takes(WindowKeywords)
@@ -174,8 +182,10 @@ def suggest(
     """
     from paystreak.analysis.offers import Offers, offers_in
 
+    if not isinstance(keywords.get("customer"), str | None):
+        raise OptionError("`customer` names a column: give a customer's id as `shopper`")
     most, options = whole_number("top", top), Options.of(keywords, WindowKeywords)
-    windows = _last_windows(source, options)
+    windows = _last_windows(source, options, "suggest")
     found = {
         key: offers_in(window, ids_of(items), most, shopper, ids_of(exclude))
         for key, window in windows.items()
@@ -259,7 +269,7 @@ def explain(source: Any, items: Ids, **keywords: Unpack[WindowKeywords]) -> Expl
         raise OptionError("name the set's items with `items`")
     if (window := _last_windows(source, options).get(None)) is None:
         raise OptionError("explain describes one set in one stream, so it does not take `by`")
-    return explanation_of(asked, window, options.schedule.step)
+    return explanation_of(asked, with_categories(window), options.schedule.step)
 
 
 @takes(WindowKeywords)
@@ -276,7 +286,7 @@ def losses(source: Any, *, top: int | None = None, **keywords: Unpack[WindowKeyw
     from paystreak.analysis.losses import Losses
 
     most = None if top is None else whole_number("top", top)
-    return Losses(_last_windows(source, Options.of(keywords, WindowKeywords)), most)
+    return Losses(_last_windows(source, Options.of(keywords, WindowKeywords), "losses"), most)
 
 
 @takes(ReportKeywords)
@@ -344,8 +354,10 @@ def generate(**keywords: Unpack[GenerateKeywords]) -> Baskets:
     return next(generate_chunks(shape, max(1, shape.baskets)))
 
 
-def _last_windows(source: Any, options: Options) -> dict[Any, Window]:
+def _last_windows(source: Any, options: Options, of_one_level: str = "") -> dict[Any, Window]:
     baskets = finished_input(source, options, by_time=options.schedule.is_timed)
+    if of_one_level:
+        refuse_levels(baskets, of_one_level)
     return last_windows(baskets, options.schedule, options.period, options.query)
 
 

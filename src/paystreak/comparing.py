@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from paystreak.analysis.comparison import ERRORS, Comparison, Difference, differences
 from paystreak.answering import Answerer
-from paystreak.inputs import finished_input, read_aloud, within_period
+from paystreak.inputs import finished_input, read_aloud, refuse_levels, within_period
 from paystreak.keywords import Options
 from paystreak.model import progress
 from paystreak.model.baskets import Baskets, with_ids
@@ -21,6 +22,7 @@ from paystreak.model.span import Span
 from paystreak.model.times import DAY
 from paystreak.model.window import Cutter, Window
 from paystreak.orders.files import files_in, named_file, read_bytes
+from paystreak.orders.reading import read_orders
 
 _FOUR_WEEKS = 28 * DAY
 
@@ -29,25 +31,29 @@ def comparison_of(
     source: Any, options: Options, against: str | None, earlier: Period
 ) -> Comparison:
     """`against` is a condition on baskets, and `earlier` a period. Either may be left open."""
-    for name in options.given & {"weights", "max_presence", "cluster"}:
+    for name in options.given & {"weights", "min_presence", "max_presence", "cluster"}:
         raise OptionError(f"compare sets two plain sides side by side, and takes no {option(name)}")
+    where = options.reading.where
     if against is not None:
         before, after = _groups(source, options, against, earlier)
-        conditions = [f", where {against}", f", where {options.reading.where or 'not so'}"]
+        conditions = [f", where {against}", f", where {where}" if where else ", all the others"]
     else:
         (before, after), conditions = _periods(source, options, earlier), ["", ""]
+    refuse_levels(after, "compare")
     titles = []
     for name, side, condition in zip(("Before", "After"), (before, after), conditions, strict=True):
         if not len(side):
             raise InputError(
                 f"the side {name.lower()} has no baskets{condition}, so there is nothing to"
-                " compare. Check it against the dates above."
+                " compare. Check "
+                + ("that condition." if condition else "it against the dates above.")
             )
         days = (f"{time:%Y-%m-%d}" for time in (side.time(0), side.time(-1)) if time)
         dates = " to ".join(dict.fromkeys(days))
         titles.append(
             f"{name}: {counted(len(side), 'basket')}{', ' * bool(dates)}{dates}{condition}"
         )
+    _warn_of_overlap(before, after)
     query, rows, olds = with_ids(with_ids(options.query, after), before), {}, before.by_key()
     for key, new in after.by_key().items():
         with naming(key):
@@ -55,6 +61,19 @@ def comparison_of(
     for key in sorted(olds.keys() ^ rows.keys()):
         progress.warn(f"Left out {key!r}, which has baskets on one side only.")
     return Comparison(rows, {**before.labels, **after.labels}, titles)
+
+
+def _warn_of_overlap(before: Baskets, after: Baskets) -> None:
+    """A basket is known by its id and its time, since ids may be used again."""
+    if before.ids is not None and after.ids is not None:
+        old, new = (
+            pl.DataFrame({"id": side.ids, "time": side.times, "key": side.keys}).hash_rows()
+            for side in (before, after)
+        )
+        if shared := int(new.is_in(old.implode()).sum()):
+            progress.warn(
+                f"The sides share {counted(shared, 'basket')}, which hides some of any change."
+            )
 
 
 def compared(
@@ -85,6 +104,8 @@ def _periods(source: Any, options: Options, earlier: Period) -> tuple[Baskets, B
         return whole[
             slice(*whole.times.searchsorted([_like(start, end).before(start), start]))
         ], after
+    if schedule.extent is None and "window" in options.given:
+        raise OptionError("nothing comes before `window='all'`: give a length, or `against`")
     if schedule.extent is None:
         options = replace(options, schedule=_usual_window(period.select(whole)))
         progress.note(f"Chose {option('window', options.schedule.window)} to suit the data.")
@@ -120,6 +141,8 @@ def _last_two(baskets: Baskets, options: Options) -> tuple[Baskets, Baskets]:
     if baskets.times is not None and extent.timed and len(baskets):
         until = options.period.bounds[1] or cutter.until(int(baskets.times[-1]))
         first, middle = baskets.times.searchsorted(extent.before(until, np.array([2, 1])))
+        if first == 0 < middle and baskets.times[0] > extent.before(until, 2) + extent.length // 10:
+            progress.warn("The orders begin partway through the window before, so it is shorter.")
         return baskets[first:middle], baskets[middle:]
     ages = np.zeros(len(baskets), np.int64)
     for rows in baskets.rows_by_key().values():
@@ -134,8 +157,7 @@ def _groups(
     first, second = _twice(source)
     after = read_aloud(first, options.reading)
     try:
-        with progress.muted():
-            before = read_aloud(second, replace(options.reading, where=against))
+        before = read_orders(second, replace(options.reading, where=against))
     except OptionError as error:
         raise OptionError(str(error).replace("`where", "`against")) from None
     if options.reading.where is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from paystreak.keywords import Options
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets, items_called
+from paystreak.model.baskets import BARRED, Baskets, items_called, nearest_item
 from paystreak.model.errors import InputError, OptionError, option, quoted
 from paystreak.model.query import Query
 from paystreak.model.strays import without_strays
@@ -51,6 +51,14 @@ def within_period(baskets: Baskets, options: Options, *, by_time: bool) -> Baske
     return without_strays(baskets, options.schedule, options.period) if by_time else baskets
 
 
+def refuse_levels(baskets: Baskets, job: str) -> None:
+    """For a job that looks at every line of a basket, and so would count a sale on each level."""
+    if baskets.taxonomy:
+        raise OptionError(
+            f"{job} works on one level: in place of `level` or `taxonomy`, give `category`"
+        )
+
+
 def live_source(orders: Any) -> str | None:
     """The address of a Kafka topic, or "-", if that is what the orders are."""
     sources = orders if isinstance(orders, list | tuple) else [orders]
@@ -76,7 +84,10 @@ def _note_absent(baskets: Baskets, options: Options) -> None:
         for item in (
             item for item in items if not items_called(item, baskets.names, baskets.labels)
         ):
-            progress.warn(f"{option(name)}: no item has the id or the label {item!r}.")
+            hint = nearest_item(item, baskets)
+            progress.warn(f"{option(name)}: no item has the id or the label {item!r}.{hint}")
+    for item in (item for item in query.include if baskets.traits.get(item) == BARRED):
+        progress.warn(f"{item!r} does not meet `items_where`, so no set can hold it.")
     if len(baskets) and not len(options.period.select(baskets)):
         first, last = baskets.time(0), baskets.time(len(baskets) - 1)
         progress.warn(f"No basket is in that period: the orders run from {first} to {last}.")
@@ -99,13 +110,18 @@ def warn_of_empty_answer(query: Query, baskets: int | None, largest: int | None)
     if query.by_surplus:
         progress.warn(
             "Nothing sells together more than chance would explain, as far as these baskets can"
-            " show. Try `category`, since single products are often too thin, or a longer"
-            " `window`."
+            " show. A bundle needs five customers or more, and items that each earn money. Try"
+            " `category` with broader groups, since single products are often too thin, or more"
+            " orders, as by a longer `window`."
         )
         return
     remedies = {
         "a lower `min_utility` (`top=20` shows what the best sets earn)": query.min_utility,
         "a lower `min_share` (`top=20` shows what the best sets earn)": query.min_share,
+        "a lower `min_average`": query.min_average,
+        "a lower `min_bond`": query.min_bond,
+        "a lower `min_all_confidence`": query.min_all_confidence,
+        "a lower `min_presence`": query.min_presence,
         "a lower `min_count`": (query.min_count or 1) > 1,
         "a lower `min_size`": (query.min_size or 1) > 1,
         "a lower `min_customers`": query.min_customers,
@@ -119,7 +135,10 @@ def warn_of_empty_answer(query: Query, baskets: int | None, largest: int | None)
 
 def point_to_bundles(answer: Itemsets) -> None:
     """Say so if one item is in most rows of a list by utility, which then says little."""
-    counts = Counter(item for row in answer for item in row.items)
+    if answer.catalog.taxonomy:
+        return
+    included = answer.catalog.query.include
+    counts = Counter(item for row in answer for item in row.items if item not in included)
     for item, count in counts.most_common(1):
         if len(answer) >= _FEW_ROWS and 2 * count > len(answer):
             name = quoted(answer.catalog.labels.get(item, item))

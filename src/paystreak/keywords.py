@@ -49,10 +49,12 @@ class QueryKeywords(TypedDict, total=False):
     """Sets that earn at least this much."""
     min_share: Number | None
     """Sets that earn at least this fraction of the window's positive values."""
+    min_average: Number | None
+    """Sets that earn at least this much for each of their items."""
     top: int | None
     """Only the best this many."""
     rank: Rank
-    """What orders the sets: all that they earn, or the part that chance does not explain."""
+    """What orders the sets: their utility, as in mine; surplus, as in bundles; or average."""
     min_size: int | None
     """Sets of at least this many items."""
     max_size: int | None
@@ -65,6 +67,14 @@ class QueryKeywords(TypedDict, total=False):
     """Sets that hold all of the items given, by id or label."""
     exclude: Ids | None
     """Sets that hold none of the items given, by id or label."""
+    only_level: Ids | None
+    """Sets whose members, other than included ones, are all of the levels given, such as item."""
+    min_bond: Number | None
+    """Sets that are in at least this fraction of the baskets with any of their items."""
+    min_all_confidence: Number | None
+    """Sets that are in at least this fraction of the baskets of their commonest item."""
+    min_presence: Number | None
+    """Sets that are in at least this fraction of the window's non-empty panes."""
     max_support: Number | None
     """Rare sets: in less than this fraction of the window's baskets."""
     max_presence: Number | None
@@ -83,7 +93,7 @@ class ScheduleKeywords(TypedDict, total=False):
     """The window and its steps."""
 
     window: int | Duration | None
-    """Baskets, a duration such as 28d or 3mo (s m h d w mo), or all, which is the default."""
+    """Baskets, a duration (28d; s m h d w mo), or all: the default, unless periods are compared."""
     every: int | Duration | None
     """How often to report, in baskets or as a duration. One pane or one window by default."""
     weights: str | Sequence[Number] | None
@@ -129,14 +139,16 @@ class LiveKeywords(TypedDict, total=False):
     """Stop at the end of the Kafka topic rather than wait for more."""
 
 
-class RepeatKeywords(TypedDict, total=False):
-    """What to make of an id that comes again."""
+class IdKeywords(TypedDict, total=False):
+    """What to make of the ids of orders and of items, however those arrive."""
 
+    taxonomy: Any
+    """File of child,parent lines, to mine items and their categories together."""
     repeats: Repeats | None
     """An order id that comes again is a new version, more lines, or another order. auto tells."""
 
 
-class ColumnKeywords(RepeatKeywords, total=False):
+class ColumnKeywords(IdKeywords, total=False):
     """How to read the orders. A column that is not named is found by its usual names."""
 
     basket: str | Sequence[str] | None
@@ -189,6 +201,8 @@ class ColumnKeywords(RepeatKeywords, total=False):
     """Table with a row per order, for columns such as its `time`, `customer` or status."""
     category: str | None
     """Column of categories to mine in place of the items."""
+    level: str | Sequence[str] | None
+    """Column of categories to mine together with the items. Give several, finest first."""
     input_format: InputFormat | None
     """What the input is, where its content does not show it."""
     layout: Layout | None
@@ -241,7 +255,7 @@ class GenerateKeywords(TypedDict, total=False):
     """The same seed and options give the same baskets."""
 
 
-class MinerKeywords(QueryKeywords, ScheduleKeywords, MethodKeywords, RepeatKeywords):
+class MinerKeywords(QueryKeywords, ScheduleKeywords, MethodKeywords, IdKeywords):
     """The keywords of `Miner`."""
 
 
@@ -295,7 +309,7 @@ class Options:
     @property
     def has_threshold(self) -> bool:
         """Whether the user said how many sets to give. If not, it is the starter question."""
-        return not self.given.isdisjoint(["min_utility", "min_share", "top"])
+        return not self.given.isdisjoint(["min_utility", "min_share", "min_average", "top"])
 
     def for_bundles(self, *, varied: bool = True) -> "Options":
         """The same options, with a shop's defaults for each part of the question that is open."""

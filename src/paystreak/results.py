@@ -67,7 +67,8 @@ class Itemsets(Answer, _SetsExport):
     def measures(self, *names: str) -> Itemsets:
         """The same rows with these measures as further columns. No names at all stand for all.
 
-        The measures are share, support, lift, contributions, largest_share and customers.
+        The measures are share, support, lift, contributions, largest_share, customers, bond and
+        all_confidence.
         """
         from paystreak.analysis.measures import measures_of
 

@@ -54,6 +54,8 @@ def measures(baskets, items, customers, weights):
         "support": support,
         "lift": support / prod(Fraction(len(holders(baskets, [i])), len(baskets)) for i in items),
         "contributions": [sum(values[index][item] for index in own) for item in items],
+        "bond": len(own) / sum(any(item in basket for item in items) for basket in baskets),
+        "all_confidence": len(own) / max(len(holders(baskets, [item])) for item in items),
         "largest_share": max(worths) / sum(worths),
         "customers": len({customers[index] for index in own} - {None}),
     }

@@ -124,3 +124,8 @@ def test_the_command_writes_json_lines_and_a_table(tmp_path, capsys):
 def test_what_cannot_be_compared_is_named(options, words):
     with pytest.raises(ps.PaystreakError, match=words):
         ps.compare(lines_of([{"a": 1, "b": 1}] * 9), **options)
+
+
+def test_sides_that_overlap_are_pointed_out(caplog):
+    ps.compare(lines_of([{"a": 1, "b": 1}] * 9), from_="2025-01-03", against_from="2025-01-04")
+    assert "The sides share 3 baskets" in caplog.text

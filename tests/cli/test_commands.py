@@ -190,7 +190,7 @@ def test_a_misspelt_measure_is_caught_before_any_reading(paystreak):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        ("--exclude Tae", "--exclude: no item has the id or the label 'Tae'."),
+        ("--exclude Tae", "--exclude: no item has the id or the label 'Tae'. Did you mean 'Tea'?"),
         ("--from 2030-01-01", "No basket is in that period: the orders run from 2024-03-01"),
     ],
 )

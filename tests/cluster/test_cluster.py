@@ -12,7 +12,7 @@ import paystreak as ps
 from paystreak.cli.app import run
 from tests import oracle
 from tests.feeds import SCHEDULES, lines_of, sales, told, written
-from tests.streams import errands, random_question, seeded
+from tests.streams import errands, mixed, random_question, seeded
 
 distributed = pytest.importorskip("distributed")
 
@@ -174,3 +174,12 @@ def test_bundles_are_those_of_one_machine(client, tmp_path, limits):
     assert told(ps.watch(tmp_path, cluster=client, **options)) == told(
         ps.watch(tmp_path, **options)
     )
+
+
+def test_the_wider_families_are_those_of_one_machine(client):
+    for rng in seeded(8):
+        lines, options = orders(rng), mixed(rng) | rng.choice([{}, {"by": "store"}])
+        spread, alone = (ps.mine(lines, cluster=own, **options) for own in (client, None))
+        assert spread.measures("share").to_polars().equals(alone.measures("share").to_polars())
+        options |= {"window": 20, "every": 7}
+        assert told(ps.watch(lines, cluster=client, **options)) == told(ps.watch(lines, **options))

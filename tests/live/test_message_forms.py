@@ -108,3 +108,13 @@ def test_a_correction_by_extend_hides_no_early_basket():
     miner.add({"jam": 4}, "2024-01-01T10:30", id=2)
     miner.extend([{"id": 1, "time": TIME, "items": {"tea": 5}}])
     assert [(row.items, row.utility) for row in miner.itemsets()] == [(("tea",), 5), (("jam",), 4)]
+
+
+def test_a_checkpoint_keeps_to_its_condition_on_baskets(tmp_path):
+    lines = [
+        {"order": n, "date": "2024-01-01", "item": "tea", "store": "ab"[n % 2]} for n in (1, 2)
+    ]
+    options = ALL | {"checkpoint": tmp_path / "state", "item": "item"}
+    assert len(list(ps.watch(lines, where="store = 'a'", **options))) == 1
+    with pytest.raises(ps.OptionError, match="the window's where is"):
+        list(ps.watch(lines, where="store = 'b'", **options))

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from collections import Counter
@@ -89,3 +90,16 @@ def test_a_real_file():
     baskets = ps.read(path)
     assert len(baskets) == len(fields)
     assert baskets.values.sum() == sum(int(total) for _, total, _ in fields)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("1[1] 2[4] -1 3[10] -1 -2 SUtility:15\n", "sequences"),
+        ("@CONVERTED\n1 -1 1 2 3 -1 -2\n", "sequences"),
+        ("1,3 2,3 3,2\n1,2 2,3\n", "quantities"),
+    ],
+)
+def test_the_other_formats_of_spmf_are_named(text, kind):
+    with pytest.raises(ps.InputError, match=f"SPMF's format for {kind}"):
+        ps.read(io.StringIO(text))

@@ -109,3 +109,9 @@ def test_a_missing_library_is_named_with_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     with pytest.raises(ImportError, match=r"pip install 'paystreak\[report\]'"):
         ps.report([{"a": 1}])
+
+
+def test_the_page_says_what_was_filtered():
+    lines = [{"order": n // 2, "item": "ab"[n % 2], "store": n // 2 % 3} for n in range(40)]
+    page = ps.report(lines, where="store > 0", items_where="item <> 'c'", exclude="b").html
+    assert all(words in page for words in ("store &gt; 0", "only products where", "None holds b"))

@@ -30,9 +30,10 @@ and that alone makes the sides differ. `benchmarks/noise.py` counts the false al
 """
 
 _MEANING = """\
-Change is in what a set earns per basket of the shop, so a busier side alone changes nothing. It is
-clear if chance would hardly make one so large, allowing for customers who repeat and for these sets
-having been picked from the same orders. Any other change may be noise."""
+Change is in what a set earns per basket of the shop, so a busier side alone changes nothing, and
+gain is the money that it comes to. It is clear if chance would hardly make one so large, allowing
+for customers who repeat and for these sets having been picked from the same orders. Any other
+change may be noise."""
 
 
 class Difference(NamedTuple):
@@ -107,6 +108,10 @@ def _group_names(baskets: Baskets, side: str) -> pl.Series:
     return names
 
 
+def _verdict(row: Difference) -> str:
+    return ("down" if row.gain < 0 else "up" if row.count_before else "new") * row.clear
+
+
 class Comparison(Listing[Difference]):
     """A `Difference` per set, with the clear ones first. `sides` says what was compared."""
 
@@ -137,10 +142,8 @@ class Comparison(Listing[Difference]):
         names = ([name_of(item, self._labels) for item in row.items] for row in self)
         shown = self.to_polars().select(
             *["key"] * (self._keys is not None),
-            *("before", "after", "change"),
-            clear=pl.Series(["up" if row.gain > 0 else "down" for row in self]).set(
-                pl.Series([not row.clear for row in self]), ""
-            ),
+            *("before", "after", "change", "gain"),
+            clear=pl.Series(list(map(_verdict, self))),
             baskets_before="count_before",
             baskets_after="count_after",
             items=pl.Series([" + ".join(map("".join, own)) for own in names]),

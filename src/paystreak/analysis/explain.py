@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from difflib import get_close_matches
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from paystreak.analysis.measures import margins_in_money, measure
+from paystreak.engine.categories import CrossLevelWindow
 from paystreak.engine.surplus import SCORE_PLACES, ChanceModel
-from paystreak.model.baskets import Baskets, items_called, only_item, starts_of
+from paystreak.model.baskets import Baskets, items_called, nearest_item, only_item, starts_of
 from paystreak.model.errors import LimitError, OptionError, option
 from paystreak.model.money import from_units
 from paystreak.model.series import money_column
@@ -88,7 +89,7 @@ class Explanation(Tabular):
     measures: dict[str, Any]
     """Every measure by its name. `contributions` is in the order of the items."""
     surplus: float | None
-    """The money that chance does not explain. It may be below 0, and a single item has none."""
+    """The money that chance does not explain, perhaps below 0. None for one item or with levels."""
     margins: pl.DataFrame
     """Per item of a set of several: what chance gives it (`expected`), its `error` and `margin`."""
     course: pl.DataFrame
@@ -150,7 +151,13 @@ def explanation_of(asked: Iterable[str], window: Window, step: Span | None) -> E
     traced = trace(window.lines, codes)
     columns = measure(window, np.array([0, len(codes)]), np.array(codes), ["all"])
     surplus, margins = None, pl.DataFrame()
-    if len(codes) > 1:
+    if isinstance(window, CrossLevelWindow):
+        for one, other in (pair for pair in combinations(codes, 2) if window.are_related(*pair)):
+            raise OptionError(
+                f"{window.names[one]!r} and {window.names[other]!r} would count a sale twice, since"
+                " one is a category above the other"
+            )
+    elif len(codes) > 1:
         found = ChanceModel(window).surpluses(np.array([0, len(codes)]), np.array(codes))
         surplus, margins = found.scores.item() / 10**SCORE_PLACES, margins_in_money(found, window)
     return Explanation(
@@ -170,9 +177,7 @@ def find_item(item: str, baskets: Baskets) -> str:
     """The id of an item that is given by its id or its label. Raises OptionError."""
     if ids := items_called(item, baskets.names, baskets.labels):
         return only_item(item, ids)
-    known = {word.casefold(): word for word in (*baskets.names, *baskets.labels.values())}
-    nearest = get_close_matches(item.casefold(), known, n=1)
-    hint = f"; did you mean {known[nearest[0]]!r}?" if nearest else ""
+    hint = nearest_item(item, baskets).replace(" Did", "; did")
     raise OptionError(f"there is no item {item!r} in the orders{hint}")
 
 

@@ -25,7 +25,7 @@ from paystreak.engine.index import (
     lists_of,
 )
 from paystreak.engine.limits import limits_of
-from paystreak.engine.routes import SUPERSETS, WHOLE_BASKETS
+from paystreak.engine.routes import WHOLE_BASKETS
 from paystreak.engine.search.fresh import search_window
 from paystreak.engine.sets import NO_SETS, Sets
 from paystreak.model.baskets import starts_of
@@ -41,7 +41,6 @@ _DEEPER = 8
 
 def best_maximal(window: Window, query: Query, method: Method) -> Sets:
     """At least the first `top` maximal sets, where `query` is the question without `maximal`."""
-    SUPERSETS.require(query)
     if not WHOLE_BASKETS.supports(query):
         return _deepen(window, query, method, NO_SETS)
     whole, others = whole_baskets(window, query)

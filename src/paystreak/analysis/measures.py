@@ -84,6 +84,28 @@ def sums_of(
     return sums
 
 
+def _unions(window: Window, starts: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """For each set, how many baskets hold any of its items."""
+    index, sets = index_of(window), SetLists(starts=starts, items=items)
+    unions, latest = np.zeros(len(starts) - 1, np.int64), np.full(len(window), -1)
+    for first, end in batches(len(unions), window):
+        _count_unions(index, sets, unions, latest, first, end)
+    return unions
+
+
+@kernel
+def _count_unions(
+    index: ItemIndex, sets: SetLists, unions: np.ndarray, latest: np.ndarray, first: int, end: int
+) -> None:
+    for row in range(first, end):
+        for place in range(sets.starts[row], sets.starts[row + 1]):
+            for entry in range(
+                index.firsts[sets.items[place]], index.firsts[sets.items[place] + 1]
+            ):
+                unions[row] += latest[index.baskets[entry]] != row
+                latest[index.baskets[entry]] = row
+
+
 def measures_of(itemsets: Answer, names: Iterable[str]) -> dict[str, pl.Series]:
     """A column for each measure, in the order of the rows. No names at all stand for all."""
     wanted, window = checked_measures(names) or ["all"], itemsets.window
@@ -111,18 +133,21 @@ def measure(
         window, starts, items, customers="customers" in names
     )
     utilities = np.add.reduceat(contributions, starts[:-1])
+    frequencies = np.bincount(window.lines.items, minlength=len(window.names))
     with np.errstate(all="ignore"):
         # In logarithms, since the product of a long set's supports is too small for a float.
-        supports = np.log(
-            np.bincount(window.lines.items, minlength=len(window.names)) / len(window)
-        )
+        supports = np.log(frequencies / len(window))
         chance = np.add.reduceat(supports[items], starts[:-1])
+        commonest = np.maximum.reduceat(frequencies[items], starts[:-1])
         ratios = {
             "share": utilities / window.gross,
             "support": counts / len(window),
             "lift": np.exp(np.log(counts / len(window)) - chance),
             "largest_share": np.where(utilities > 0, largest / utilities, np.nan),
+            "all_confidence": counts / commonest,
         }
+        if "bond" in names:
+            ratios["bond"] = counts / _unions(window, starts, items)
 
     def column(name: str) -> pl.Series:
         if name == "contributions":

@@ -292,7 +292,11 @@ def offers_in(
             f"The customer {quoted(customer)} has no basket here, so only the items count."
         )
     names = sorted({find_item(item, baskets) for item in items})
-    barred = [id for item in excluded for id in items_called(item, baskets.names, baskets.labels)]
+    barred = [
+        id
+        for item in excluded
+        for id in items_called(item, baskets.names, baskets.labels) or [find_item(item, baskets)]
+    ]
     return suggester.offers(window, window.codes_of(names), top, customer, window.codes_of(barred))
 
 
@@ -313,7 +317,7 @@ class Offers(Listing[Offer]):
 
     def __str__(self) -> str:
         if not self:
-            return "Nothing has been bought with these items."
+            return "Nothing that may be offered has been bought with these items."
 
         def named(item: str | None) -> str:
             return (
@@ -332,5 +336,5 @@ class Offers(Listing[Offer]):
 
 
 _MEANING = """\
-Confidence is the share of the baskets under Because of that also held the offer. Value is what the
-offer earned in one. The order allows for every item, and favours small and recent baskets."""
+Confidence is how often the baskets named in the last column also held the offer, and value is what
+it earned in one of them. The order allows for every item, and favours small and recent baskets."""

@@ -20,9 +20,9 @@ from paystreak.output.terminal import text_table
 
 _MEANING = """\
 Confidence is the share of the baskets with the given items that also have the other. Lift is that
-over its share of all baskets. Value is what it earns there, per basket with the given items.
-Utility confidence is the share of the given items' money that they earn beside it. This is
-co-purchase, not proof of cause."""
+over its share of all baskets, with no allowance for their size. Value is what it earns there, per
+basket with the given items. Utility confidence is the share of the given items' money that they
+earn beside it. This is co-purchase, not proof of cause."""
 
 
 class Rule(NamedTuple):

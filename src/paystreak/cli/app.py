@@ -107,7 +107,9 @@ def _spare_the_input(output: Path | None = None, **given: Any) -> None:
     """Results never take the place of what they were made from."""
     if output is None or not output.is_file():
         return
-    tables = filter(None, (given.get(name) for name in ("profits", "products", "orders")))
+    tables = filter(
+        None, (given.get(name) for name in ("profits", "products", "orders", "taxonomy"))
+    )
     for source in (*given.get("files", ()), *given.get("sources", ()), *tables):
         if Path(source).is_file() and Path(source).samefile(output):
             raise OptionError(f"--output {output} is also an input: choose another name")

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions
 
 _WIDEST = 110
-_UNSAID = None, "()", "False", "all"  # Defaults that go without saying, or that the meaning gives.
+_UNSAID = None, "()", "False", "all", "utility"  # Defaults that the meaning gives.
 _PLACEHOLDERS = {"INT": "N", "DECIMAL": "X", "FLOAT": "X", "PATH": "FILE", "STR": "TEXT"}
 
 

@@ -86,7 +86,7 @@ def _stand_alone(accounts: list[Any], reading: ReadOptions) -> bool:
     return (
         len(readings) <= 1
         and not any(reaches)
-        and not reading.given() & {"where", "items_where", "across"}
+        and not reading.given() & {"where", "items_where", "across", "level", "taxonomy"}
         and reading.repeats in (None, "auto")
     )
 

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from paystreak.answering import Answerer, finish, searches_alone, wider
+from paystreak.answering import Answerer, finish, searched_window, searches_alone, wider
 from paystreak.cluster.client import Cluster, connected
 from paystreak.cluster.history import History
+from paystreak.engine.categories import with_categories
 from paystreak.engine.search.fresh import search_window
 from paystreak.engine.sets import Sets
 from paystreak.keywords import Options
@@ -68,7 +69,8 @@ class Parcel(NamedTuple):
             scale = catalog.scale - (panes.scale if panes else 0)
             finer = scale - baskets.scale
             values = baskets.values * 10**finer if finer >= 0 else baskets.values // 10**-finer
-            return Window.of(replace(baskets, values=values, scale=scale), panes, first)
+            plain = Window.of(replace(baskets, values=values, scale=scale), panes, first)
+            return with_categories(plain)
 
         return self.itemsets.with_window(window)
 
@@ -254,11 +256,12 @@ def _answer(place: Place, query: Query, method: Method, baskets: Baskets) -> Par
 
 
 def _search(place: Place, query: Query, method: Method, baskets: Baskets, part: slice) -> Sets:
-    return search_window(Window.of(baskets, place.panes, place.first), query, method, part)
+    window = searched_window(Window.of(baskets, place.panes, place.first), query, method)
+    return search_window(window, query, method, part)
 
 
 def _gather(
     place: Place, query: Query, method: Method, baskets: Baskets, parts: list[Sets]
 ) -> Parcel:
-    window = Window.of(baskets, place.panes, place.first)
+    window = searched_window(Window.of(baskets, place.panes, place.first), query, method)
     return Parcel.of(finish(Sets.joined(parts), window, query, method))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from decimal import Decimal
 from fractions import Fraction
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from paystreak.compiled.records import Record
 from paystreak.engine.surplus import LEAST_BASKETS
-from paystreak.model.errors import OptionError
+from paystreak.model.errors import OptionError, option
 from paystreak.model.money import MAX_UNITS
 from paystreak.model.query import Query
 from paystreak.model.window import Window
@@ -21,7 +22,7 @@ NO_LIMIT = 2**31 - 1
 class Limits(Record):
     """What a set must meet. Every limit is inclusive."""
 
-    threshold: int  # The least utility or, under surplus, where the threshold on that starts.
+    threshold: int  # Where the threshold on the score starts, in the units of a utility.
     least_utility: int
     top: int  # How many sets are wanted, or 0 for all that reach the threshold.
     min_size: int
@@ -29,6 +30,7 @@ class Limits(Record):
     min_count: int
     max_count: int
     min_customers: int
+    min_panes: int
     max_panes: int
     included: int  # How many items every set must hold.
     closed: bool
@@ -55,8 +57,9 @@ def limits_of(query: Query, window: Window) -> Limits:
     """The limits that a question sets in this window."""
     rule = MovingLimits(query, window.scale)
     least, by_surplus = rule.threshold(window.gross if query.min_share else 0), query.by_surplus
+    panes = _busy_panes(query, window)
     return Limits(
-        threshold=1 if by_surplus else least,
+        threshold=least if query.rank == "utility" else 1,
         least_utility=least,
         top=min(query.top or 0, NO_LIMIT),
         min_size=min(max(query.min_size or 1, len(query.include), 1 + by_surplus), NO_LIMIT),
@@ -68,17 +71,28 @@ def limits_of(query: Query, window: Window) -> Limits:
         ),
         max_count=rule.max_count(len(window)),
         min_customers=min(query.min_customers or 0, NO_LIMIT),
-        max_panes=_most_below(_ratio(query.max_presence), _busy_panes(query, window)),
+        min_panes=_part_of(_ratio(query.min_presence) or (0, 1), panes),
+        max_panes=_most_below(_ratio(query.max_presence), panes),
         included=len(query.include),
         closed=query.closed,
     )
+
+
+def least_parts(share: Decimal | Fraction | None, most: int) -> np.ndarray:
+    """For each whole from 0 to `most`, this share of it, rounded up. Empty for no share."""
+    if share is None:
+        return np.zeros(0, np.int64)
+    ratio = share.as_integer_ratio()
+    is_wide = max(ratio) * (most + 1) >= MAX_UNITS
+    parts = _part_of(ratio, np.arange(most + 1, dtype=object if is_wide else np.int64))
+    return np.minimum(parts, MAX_UNITS).astype(np.int64)
 
 
 def _ratio(share: Decimal | None) -> tuple[int, int] | None:
     return None if share is None else share.as_integer_ratio()
 
 
-def _part_of(share: tuple[int, int], whole: int) -> int:
+def _part_of(share: tuple[int, int], whole: Any) -> Any:
     """A share of a whole number, rounded up."""
     return -(-share[0] * whole // share[1])
 
@@ -91,9 +105,10 @@ def _most_below(share: tuple[int, int] | None, whole: int) -> int:
 def _busy_panes(query: Query, window: Window) -> int:
     if window.panes is not None:
         return int(np.count_nonzero(np.diff(window.panes.edges)))
-    if query.max_presence is not None:
+    if query.needs_panes:
+        name = "min_presence" if query.min_presence else "max_presence"
         raise OptionError(
-            "`max_presence` needs a window in panes: give `window` with `weights`,"
+            f"{option(name)} needs a window in panes: give `window` with `weights`,"
             " or with an `every` that divides it"
         )
     return 0

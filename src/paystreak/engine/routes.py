@@ -45,7 +45,11 @@ def _route(name: str, options: str) -> Route:
 _THRESHOLD = "min_utility min_share min_size exclude"
 _BY_COUNT = f"{_THRESHOLD} max_size min_count max_support include"
 
-SEARCH = _route("the search", f"{_BY_COUNT} top max_presence min_customers closed cluster rank")
+_SIFTING = "rank min_average min_bond min_all_confidence min_presence only_level"
+
+SEARCH = _route(
+    "the search", f"{_BY_COUNT} {_SIFTING} top max_presence min_customers closed cluster"
+)
 """A fresh search. `maximal`, `diverse` and `varied` choose from its answer to a wider question."""
 
 PUBLISHED = _route("a published algorithm", f"{_BY_COUNT} top max_presence algorithm")

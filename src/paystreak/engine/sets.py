@@ -2,7 +2,7 @@
 
 A set's *utility* is the money that it earns, which thresholds test and answers show. Its *score*
 is what puts answers in order and decides `top`. The two are equal unless a ranking gives scores of
-its own. Those are in millionths of the money, and never stand for more than the utility.
+its own. Those are in units of their own, and never stand for more than the utility.
 """
 
 from __future__ import annotations

@@ -18,6 +18,7 @@ from paystreak.model.errors import PaystreakError
 from paystreak.model.query import Query
 from paystreak.model.schedule import Period
 from paystreak.model.series import text_column
+from paystreak.orders.hierarchy import read_taxonomy
 from paystreak.results import ReportBatch
 from paystreak.stream.checkpoint import State, clock_in, restore_held, snapshot_in, state_of
 from paystreak.stream.watchers import Watchers
@@ -41,6 +42,7 @@ class Intake:
         self.taken = 0
         """How many baskets of the last batch went in."""
         self._met_anonymous = False
+        self._taxonomy = read_taxonomy(options.reading.taxonomy)
 
     def state(self) -> State:
         streams = {watcher.key: watcher.snapshot() for watcher in self.watchers}
@@ -124,6 +126,7 @@ class Intake:
     def _take(self, baskets: Baskets, partitions: np.ndarray) -> Iterator[ReportBatch]:
         options = self._options
         baskets = self.watchers.with_keys(self.localised(baskets), self.watermark.held)
+        baskets = replace(baskets, taxonomy=self._taxonomy)
         if options.query.min_customers and baskets.customers is None and len(baskets):
             baskets = self._anonymous(baskets)
         if baskets.times is not None and options.period != Period():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -89,9 +90,9 @@ def valued_alike(old: dict[str, Any] | None, account: Account | None, name: str)
     if account is None or account.valued is None or not account.baskets:
         return old
     new = account.valued | {"measure": account.measure, "currency": account.currency}
-    old = dict.fromkeys(new) | (old or new)
+    old = new | (old or {})
     for part in new:
-        was, now = ("".join(filter(str.isalnum, (own[part] or "").lower())) for own in (old, new))
+        was, now = (re.sub(r"[\s_-]", "", (own[part] or "").lower()) for own in (old, new))
         differ = was != now and (part != "value" or bool(was and now))
         if are_other_currencies(old[part], new[part]) if part == "currency" else differ:
             was, now = (repr(own[part]) if own[part] else "none" for own in (old, new))

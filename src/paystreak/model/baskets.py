@@ -6,7 +6,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache, partial
+from difflib import get_close_matches
+from functools import lru_cache, partial, reduce
 from itertools import chain
 from math import gcd
 from numbers import Real
@@ -21,6 +22,7 @@ from paystreak.model.money import MAX_UNITS, PLACES, Number, from_units, to_mill
 from paystreak.model.query import Query
 from paystreak.model.repeats import LINE, REMOVED, Order
 from paystreak.model.series import refuse_if_forked, text_column
+from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
 from paystreak.model.times import NO_OFFSET, NO_TIME, to_datetime
 
 if TYPE_CHECKING:
@@ -67,6 +69,8 @@ class Baskets:
     """What to call an item, by its id, where that is not the id itself."""
     traits: Mapping[str, str] = field(default_factory=dict)
     """By id: BARRED for an item that may be in no set, or else its value for `across`, if any."""
+    taxonomy: Taxonomy = NO_TAXONOMY
+    """The categories that may be in sets too. They have names, but no lines of their own."""
     times: np.ndarray | None = None
     """int64 per basket: microseconds since 1970 on the data's own clock."""
     instants: np.ndarray | None = None
@@ -266,6 +270,7 @@ def joined(parts: Iterable[Baskets]) -> Baskets:
         names,
         {item: label for part in filled for item, label in part.labels.items()},
         {item: trait for part in filled for item, trait in part.traits.items()},
+        reduce(Taxonomy.updated, (part.taxonomy for part in filled)),
         **_joined_columns(filled),
     )
 
@@ -338,6 +343,13 @@ def items_called(name: str, names: Container[str], labels: Mapping[str, str]) ->
         if name in names
         else sorted(id for id, label in labels.items() if id_of(label) == name)
     )
+
+
+def nearest_item(name: str, baskets: Baskets) -> str:
+    """For a name that no item has, a sentence that offers the likeliest, if there is one."""
+    known = {word.casefold(): word for word in (*baskets.names, *baskets.labels.values())}
+    nearest = get_close_matches(name.casefold(), known, n=1)
+    return f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
 
 
 def only_item(name: str, ids: list[str]) -> str:

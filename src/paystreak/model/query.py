@@ -11,17 +11,21 @@ from paystreak.model.ids import ids_of
 
 ALGORITHMS = ("auto", "mhui-bit", "mhui-tid", "mhui-bit-nip", "mhui-tid-nip", "htwrui")
 
-Rank = Literal["utility", "surplus"]
+Rank = Literal["utility", "surplus", "average"]
 
 _MOST_THREADS_A_CORE = 8
 _CHECKS = {
     "min_utility": positive_number,
     "min_share": fraction,
+    "min_average": positive_number,
     "top": whole_number,
     "min_size": whole_number,
     "max_size": whole_number,
     "min_count": whole_number,
     "min_customers": whole_number,
+    "min_bond": fraction,
+    "min_all_confidence": fraction,
+    "min_presence": fraction,
     "max_support": fraction,
     "max_presence": fraction,
 }
@@ -33,6 +37,7 @@ class Query:
 
     min_utility: Decimal | None = None
     min_share: Decimal | None = None
+    min_average: Decimal | None = None
     top: int | None = None
     rank: Rank = "utility"
     min_size: int | None = None
@@ -41,6 +46,10 @@ class Query:
     min_customers: int | None = None
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    only_level: tuple[str, ...] = ()
+    min_bond: Decimal | None = None
+    min_all_confidence: Decimal | None = None
+    min_presence: Decimal | None = None
     max_support: Decimal | None = None
     max_presence: Decimal | None = None
     closed: bool = False
@@ -52,9 +61,9 @@ class Query:
         for name, check in _CHECKS.items():
             if getattr(self, name) is not None:
                 settle(self, name, check(name, getattr(self, name)))
-        for name in ("include", "exclude"):
+        for name in ("include", "exclude", "only_level"):
             settle(self, name, ids_of(getattr(self, name)))
-        if self.min_utility is None and self.min_share is None and self.top is None:
+        if not self.has_threshold and self.top is None:
             for name, value in self.starter_parts().items():
                 settle(self, name, value)
         self._refuse_contradictions()
@@ -62,6 +71,14 @@ class Query:
     @property
     def by_surplus(self) -> bool:
         return self.rank == "surplus"
+
+    @property
+    def has_threshold(self) -> bool:
+        return bool(self.min_utility or self.min_share or self.min_average)
+
+    @property
+    def needs_panes(self) -> bool:
+        return bool(self.min_presence or self.max_presence)
 
     def starter_parts(self) -> dict[str, Any]:
         """The starter question, where this one leaves a part of it open."""
@@ -80,6 +97,8 @@ class Query:
             raise OptionError(
                 "a superset need not have more surplus: in place of `maximal`, give `varied`"
             )
+        if self.min_presence and self.max_presence and self.min_presence >= self.max_presence:
+            raise OptionError("no set is in `min_presence` of the panes and below `max_presence`")
         if self.varied and (self.maximal or self.diverse):
             raise OptionError(
                 "`varied` shortens the list in its own way: give it without `maximal` or `diverse`"

@@ -14,6 +14,7 @@ from paystreak.model.errors import InputError, LimitError
 from paystreak.model.money import MAX_UNITS, from_units, places
 from paystreak.model.query import Query
 from paystreak.model.schedule import Period, Schedule
+from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
 
 MAX_LINES = 2**30
 """The most lines that one window may hold: positions are 32-bit integers."""
@@ -59,6 +60,9 @@ class Window:
     make_baskets: Callable[[], Baskets]
     panes: Panes | None = None
     traits: Mapping[str, str] = field(default_factory=dict)
+    taxonomy: Taxonomy = NO_TAXONOMY
+    new_code: Callable[[str], int] | None = None
+    """In a stream, gives a category a code that holds from one window to the next."""
 
     @staticmethod
     def of(baskets: Baskets, panes: Panes | None = None, first: int = 0) -> Window:
@@ -70,9 +74,8 @@ class Window:
         stream = Lines(baskets.starts, baskets.items, baskets.values)
         catalog = baskets.scale, baskets.names, baskets.labels
         end = first + len(baskets)
-        return Window(
-            first, end, stream, first, *catalog, code_of, lambda: baskets, panes, baskets.traits
-        )
+        known = baskets.traits, baskets.taxonomy
+        return Window(first, end, stream, first, *catalog, code_of, lambda: baskets, panes, *known)
 
     def __len__(self) -> int:
         return self.end - self.first
@@ -157,7 +160,7 @@ class Cutter:
     def __init__(self, schedule: Schedule, query: Query | None = None) -> None:
         self.extent, self.step = schedule.extent, schedule.step
         self.needs_times, self.is_timed = schedule.needs_times, schedule.is_timed
-        in_panes = query is not None and query.max_presence is not None
+        in_panes = query is not None and query.needs_panes
         self._pane = schedule.pane if in_panes or schedule.pane_weights else None
         self.has_panes = self._pane is not None
         weights = schedule.pane_weights[::-1]

@@ -47,6 +47,18 @@ _COMMA = re.compile(r"[\s,]*")
 _SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
 _FIMI = re.compile(rb"(?:\s*+[#%@].*+)*+(?:\s*+\d[\d ]*+\r?\n){1,20}+(?:\s*+\d[\d ]*+\r?\n|\s*+\Z)")
 _LATIN = ["cp1252", "cp850", "cp1250", "mac_roman"]
+_COMMENTS = rb"(?:\s*+[#%@].*+)*+\s*+"
+_OTHER_SPMF = [
+    (
+        re.compile(_COMMENTS + rb"(?:(?:<\d+> )?(?:\d+(?:\[-?[\d.]+\])? )++-1 )++-2\b"),
+        "sequences. Paystreak finds sets within baskets, and not their order over time",
+    ),
+    (
+        re.compile(_COMMENTS + rb"(?:\d+,\d+ )++\d+,\d+ *\r?$", re.M),
+        "quantities, whose miners find ranges of them. For sets, write a row for each item and"
+        " its quantity, and give `profits`",
+    ),
+]
 _NOT_LATIN = ["cp1251", "cp932", "gb18030", "cp949"]
 _SAMPLE = 100
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -241,6 +253,9 @@ def _text_file(name: str, data: bytes, options: ReadOptions, notes: tuple[str, .
         data += b"\n"
     file = File(name, options.input_format or _kind_of_text(name, data), data, None, notes)
     _refuse_empty_lines(name, data)
+    for form, cause in _OTHER_SPMF:
+        if form.match(data) and not options.given() & {"input_format", "layout"}:
+            raise InputError(f"{name} is in SPMF's format for {cause}.")
     if file.kind == "jsonl" and _ARRAY.match(data):
         file.data = data = _array_as_lines(name, data)
     if file.kind == "jsonl" and _LIST.match(data):  # A basket may be a bare list of its items.

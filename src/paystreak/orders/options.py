@@ -18,7 +18,7 @@ Returns = Literal["matched", "apart"]
 COLUMN_OPTIONS = (
     *("basket", "item", "category", "label", "time", "customer", "value", "quantity", "price"),
     *("cost", "discount", "discount_rate", "order_discount", "refund", "order_refund", "tax"),
-    *("cancelled", "by", "across"),
+    *("cancelled", "by", "across", "level"),
 )
 """The options that name columns."""
 
@@ -54,6 +54,8 @@ class ReadOptions:
     orders: Path | None = None
     products: Path | None = None
     category: str | None = None
+    level: Sequence[str] = ()
+    taxonomy: Path | None = None
     input_format: InputFormat | None = None
     layout: Layout | None = None
     sheet: Sequence[str] = ()
@@ -64,7 +66,7 @@ class ReadOptions:
     skip_invalid: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("basket", "label", "time", "cancelled", "sheet"):
+        for name in ("basket", "label", "time", "cancelled", "level", "sheet"):
             given = getattr(self, name) or ()
             columns = given if isinstance(given, list | tuple) else [given]
             settle(self, name, tuple(map(str, columns)))
@@ -100,6 +102,8 @@ class ReadOptions:
                 raise OptionError(
                     f"{option(one)} and {option(other)} are two ways to value a line: give one"
                 )
+        if {"level", "taxonomy"} <= given:
+            raise OptionError("`level` and `taxonomy` are two ways to give categories: give one")
         if {"category", "label"} <= given:
             raise OptionError("a `label` names a product, so it cannot go with `category`")
         if {"profits", "discount_rate"} <= given:
@@ -130,7 +134,15 @@ class ReadOptions:
         }
 
 
-_FOR_ANY_INPUT = "input_format", "encoding", "skip_invalid", "returns", "repeats", "currency"
+_FOR_ANY_INPUT = (
+    "input_format",
+    "encoding",
+    "skip_invalid",
+    "returns",
+    "repeats",
+    "currency",
+    "taxonomy",
+)
 _CHOICES = {
     "input_format": InputFormat,
     "layout": Layout,

@@ -20,6 +20,7 @@ from paystreak.model.errors import InputError, OptionError
 from paystreak.orders.assembly import Skips, from_lines
 from paystreak.orders.exact import Exact
 from paystreak.orders.files import File, files_in, load, name_of, named_file
+from paystreak.orders.hierarchy import read_taxonomy, with_taxonomy
 from paystreak.orders.messages import holds_baskets, read_messages
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.spmf import read_spmf
@@ -36,11 +37,10 @@ def read_orders(source: Any, options: ReadOptions) -> Baskets:
         if options.by not in (None, "none") and source.keys is None and len(source):
             raise OptionError("these baskets were read without `by`: give it to read()")
         options.refuse_columns("baskets that have been read", allowed=("by",))
-        return source
-    files = files_in(source)
-    return _accounted(
-        _read_files(files, options) if files else _read_objects(source, options), options
-    )
+        return with_taxonomy(source, read_taxonomy(options.taxonomy))
+    taxonomy, files = read_taxonomy(options.taxonomy), files_in(source)
+    baskets = _read_files(files, options) if files else _read_objects(source, options)
+    return with_taxonomy(_accounted(baskets, options), taxonomy or baskets.taxonomy)
 
 
 def _accounted(baskets: Baskets, options: ReadOptions) -> Baskets:

@@ -233,6 +233,7 @@ def _parse_line(chunk: Chunk, at: int) -> int:
 
 
 _CHUNK = 2**18
+_MOST_PERIODS = 100
 _NAME = re.compile(rb"@ITEM=(\d{1,18})=(.*)")
 _CAUSES = {
     BAD_UTILITY: "a utility is not a number",
@@ -257,7 +258,12 @@ def read_spmf(files: Sequence[File], skips: Skips) -> Baskets:
         unit, times = times_of_stamps(baskets.times, float(np.median(baskets.times)))
     except InputError as error:
         raise InputError(f"{files[0].name}: {error}") from None
-    notes = (*baskets.warnings, f"Times were read as {unit} since 1970.")
+    notes: tuple[str, ...] = (*baskets.warnings, f"Times were read as {unit} since 1970.")
+    if baskets.times.max() < _MOST_PERIODS and len(np.unique(baskets.times)) < len(baskets):
+        notes += (
+            "They look like the periods of SPMF's on-shelf format. Paystreak does not find on-shelf"
+            " sets, which are measured against only the periods in which they sold.",
+        )
     return in_time_order(replace(baskets, times=times, warnings=notes))
 
 

@@ -14,6 +14,8 @@ import numpy as np
 from paystreak.engine.sets import Sets
 from paystreak.model.money import from_units
 from paystreak.model.query import Query
+from paystreak.model.series import as_lists, text_column
+from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
 from paystreak.model.window import Window
 from paystreak.output.order import Alphabet, best_first
 
@@ -39,10 +41,11 @@ class Catalog(NamedTuple):
     labels: Mapping[str, str]
     scale: int
     query: Query
+    taxonomy: Taxonomy = NO_TAXONOMY
 
     @staticmethod
     def of(window: Window, query: Query) -> Catalog:
-        return Catalog(window.names, window.labels, window.scale, query)
+        return Catalog(window.names, window.labels, window.scale, query, window.taxonomy)
 
 
 class Answer:
@@ -77,7 +80,18 @@ class Answer:
     @property
     def columns(self) -> Mapping[str, pl.Series]:
         """Further values per set, such as measures, in the order of the rows."""
-        return self._columns or _NO_COLUMNS
+        if not self.catalog.taxonomy:
+            return self._columns or _NO_COLUMNS
+        return {"levels": self._levels(), **(self._columns or {})}
+
+    def _levels(self) -> pl.Series:
+        """The level of each member of each row."""
+        import polars as pl
+
+        alphabet = Alphabet(self.ordered().sets, self.catalog.names)
+        starts, ranks = alphabet.lists()
+        levels = text_column(list(map(self.catalog.taxonomy.level_of, alphabet.names)))
+        return as_lists(pl.DataFrame({"levels": levels})[ranks], starts).to_series()
 
     def __len__(self) -> int:
         return len(self.sets.rows)
@@ -117,6 +131,10 @@ class Answer:
         """The same rows with another way to their window, or with none."""
         return type(self)(self.sets, self.catalog, window, self._ordered, self._columns)
 
+    def without_levels(self) -> Self:
+        catalog = self.catalog._replace(taxonomy=NO_TAXONOMY)
+        return type(self)(self.sets, catalog, self._window, self._ordered, self._columns)
+
     def ordered(self) -> Self:
         """Put `sets` in the order of the rows, and return this same answer."""
         if not self._ordered:
@@ -145,7 +163,7 @@ class Answer:
         added = {name: pl.Series(name, values) for name, values in columns.items()}
         if any(len(column) != len(self) for column in added.values()):
             raise ValueError(f"each column needs {len(self):,} values, one for each set")
-        more._columns = {**self.columns, **added}
+        more._columns = {**(self._columns or {}), **added}
         return more if self._ordered else more._take(best_first(self.sets, self.catalog.names))
 
     def _take(self, which: slice | np.ndarray) -> Self:

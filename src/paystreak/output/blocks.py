@@ -74,7 +74,8 @@ def _joinable(answers: Iterable[Answer]) -> Iterator[list[Answer]]:
     group: list[Answer] = []
     room = 0
     for itemsets in answers:
-        alone = len(itemsets) > _SMALL or itemsets.columns or itemsets.sets.node_scores is not None
+        alone = len(itemsets) > _SMALL or itemsets.sets.node_scores is not None
+        alone = alone or bool(itemsets.catalog.taxonomy or itemsets.columns)
         if group and (alone or room <= 0 or not _alike(group[0], itemsets)):
             yield group
             group = []

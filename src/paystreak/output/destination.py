@@ -16,7 +16,16 @@ if TYPE_CHECKING:
     import polars as pl
 
 Format = Literal["table", "csv", "jsonl", "parquet", "spmf"]
-MEASURES = ("share", "support", "lift", "contributions", "largest_share", "customers")
+MEASURES = (
+    "share",
+    "support",
+    "lift",
+    "contributions",
+    "largest_share",
+    "customers",
+    "bond",
+    "all_confidence",
+)
 
 ENDINGS: dict[str, Format] = {
     ".csv": "csv",

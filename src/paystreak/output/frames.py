@@ -13,7 +13,7 @@ from paystreak.model.series import as_lists, money_column, refuse_if_forked
 from paystreak.output.answer import Answer
 from paystreak.output.blocks import Block
 from paystreak.output.destination import Exportable, Format, table_format
-from paystreak.output.escapes import csv_item, csv_text, json_text
+from paystreak.output.escapes import csv_text, json_text
 from paystreak.output.layouts import CSV_LISTS, JSON_LISTS, Quote, column_cells
 from paystreak.output.order import Alphabet
 from paystreak.output.table import NO_FORMULAS
@@ -73,7 +73,7 @@ class Tabular(Exportable):
         if format == "parquet":
             self.to_polars().write_parquet(stream)
         elif format == "csv":
-            cells = pl.DataFrame(_cells(self.to_polars(), csv_text, csv_item, "", CSV_LISTS))
+            cells = pl.DataFrame(_cells(self.to_polars(), csv_text, "", CSV_LISTS))
             stream.write(cells.write_csv(quote_style="never").encode())
         else:
             lines = self._json_lines() if format == "jsonl" else [str(self)]
@@ -115,16 +115,11 @@ class Listing(Tabular, Sequence[R]):
 
 def json_objects(frame: pl.DataFrame) -> pl.Series:
     """Each row as a JSON object. Polars' own would put exact decimals in quotes."""
-    cells = _cells(frame, json_text, json_text, "null", JSON_LISTS)
+    cells = _cells(frame, json_text, "null", JSON_LISTS)
     fields = [f'"{column.name}": ' + column for column in cells]
     return "{" + pl.select(pl.concat_str(fields, separator=", ")).to_series() + "}"
 
 
-def _cells(
-    frame: pl.DataFrame, text: Quote, item: Quote, null: str, lists: tuple[str, ...]
-) -> list[pl.Series]:
+def _cells(frame: pl.DataFrame, quote: Quote, null: str, lists: tuple[str, ...]) -> list[pl.Series]:
     times = pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
-    return [
-        column_cells(column, item if column.dtype == pl.List else text, null, lists)
-        for column in frame.with_columns(times)
-    ]
+    return [column_cells(column, quote, null, lists) for column in frame.with_columns(times)]

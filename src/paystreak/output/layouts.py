@@ -31,7 +31,7 @@ def jsonl_layout(block: Block) -> Layout:
         "{" + template, [head_cells(c, json_text, '"{}"') for c in block.heads.values()]
     )
     opening = [Field('{"items": [', NAMES)] if block.parts else [Field("", LEAD)]
-    cells = _cells(block, lambda name: f", {json_text(name)}: ", json_text, "null", *JSON_LISTS)
+    cells = _cells(block, lambda name: f", {json_text(name)}: ", json_text, "null", JSON_LISTS)
     return Layout(
         fields=[
             *opening,
@@ -71,7 +71,7 @@ def csv_header(block: Block) -> str:
 def csv_layout(block: Block) -> Layout:
     """A line per set, which starts with its key and its window."""
     heads, labels = block.by_segment(), block.itemsets.catalog.labels
-    cells = _cells(block, lambda name: ",", csv_text, "", *CSV_LISTS)
+    cells = _cells(block, lambda name: ",", csv_text, "", CSV_LISTS)
     return Layout(
         fields=[
             Field("", LEAD),
@@ -98,7 +98,7 @@ def spmf_layout(block: Block) -> Layout:
     heads = block.by_segment()
     comment = " ".join(f"#{name.upper()}: %s" for name in heads) + "\n"
     comments = _filled(comment, [head_cells(column, spmf_text) for column in heads.values()])
-    cells = _cells(block, lambda name: f" #{name.upper()}: ", spmf_text, "?", "", " ", "")
+    cells = _cells(block, lambda name: f" #{name.upper()}: ", spmf_text, "?", ("", " ", ""))
     return Layout(
         fields=[
             Field("", NAMES if block.parts else PATH),
@@ -118,7 +118,7 @@ def _filled(template: str, columns: list[list[object]]) -> list[str]:
 
 
 def _cells(
-    block: Block, before: Callable[[str], str], quote: Quote, null: str, *lists: str
+    block: Block, before: Callable[[str], str], quote: Quote, null: str, lists: tuple[str, ...]
 ) -> Callable[[slice], pl.Series] | None:
     """What gives the text of all the further columns in some rows, if there are any."""
     columns = block.itemsets.columns
@@ -146,6 +146,9 @@ def head_cells(column: np.ndarray, quote: Quote, time: str = "{}") -> list[Any]:
 def column_cells(column: pl.Series, quote: Quote, null: str, lists: tuple[str, ...]) -> pl.Series:
     """A further column with exact digits. Lists are set as in `JSON_LISTS`."""
     import polars as pl
+
+    if lists is CSV_LISTS and column.dtype == pl.List:
+        quote = csv_item  # The whole list is in one pair of quotes.
 
     def text(value: pl.Expr, kind: Any) -> pl.Expr:
         if isinstance(kind, pl.List):

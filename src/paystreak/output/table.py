@@ -44,7 +44,7 @@ _GLANCE = 25
 GAP = "  "
 _THOUSANDS = r"((?:^| )-?\d+)(\d{3})"
 PARTS = "Contributions"  # This column has a value per item, so it follows the items.
-_FRACTIONS = "share", "support", "presence", "confidence", "change"
+_FRACTIONS = "share", "support", "presence", "confidence", "bond", "change"
 """Columns whose names end so are shown in percent."""
 
 

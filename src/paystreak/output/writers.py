@@ -74,7 +74,8 @@ class _JsonLinesWriter(Writer):
 
 class _SpmfWriter(Writer):
     def _put(self, block: Block) -> None:
-        self._print(block, spmf_layout(block))
+        plain = block._replace(itemsets=block.itemsets.without_levels())  # It has no lists.
+        self._print(plain, spmf_layout(plain))
 
 
 class _CsvWriter(Writer):

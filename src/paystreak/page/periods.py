@@ -18,7 +18,7 @@ MAX_STEPS = 5000
 
 # Whole weeks hold every weekday equally often.
 _LENGTHS = [Span(days * DAY, True) for days in (1, 7, 28, 91, 364)]
-_HOURLY = Span(HOUR, True)
+_HOURLY, _MONTH = Span(HOUR, True), Span.of("every", "1mo")
 _MOST_POINTS = 60
 _MOST_CHAPTERS = 26
 _ENOUGH_BASKETS = 700
@@ -58,8 +58,7 @@ class Calendar:
             return [Stretch(*own) for own in pairwise(edges)]
         start, end = self._start, self._end
         if span.months:
-            month = Span.of("window", "1mo")
-            end = month.start_of(month.number_at(end))
+            end = _MONTH.start_of(_MONTH.number_at(end))
         elif span.length < DAY:
             start = span.start_of(span.number_at(int(self._times[0])))
             end = span.start_of(span.number_at(self._latest))
@@ -92,7 +91,7 @@ class Calendar:
                 return span
         return None
 
-    def step(self, given: Span | None) -> Span:
+    def step(self, given: Span | None, extent: Span | None) -> Span:
         """The period of one point in the chart."""
         days = self._end - self._start
         if given is not None:
@@ -102,6 +101,8 @@ class Calendar:
                     f" {MAX_STEPS:,}; give a longer `every`, or a shorter period with `from_`"
                 )
             return given
+        if extent is not None and extent.months and days > 4 * _MONTH.length:
+            return _MONTH
         if days <= 2 * DAY:
             is_hourly = self._has_hours and self._count >= _ENOUGH_BASKETS
             return _HOURLY if is_hourly else Span(max(self._count // 10, 1), False)

@@ -9,7 +9,7 @@ from mimetypes import guess_type
 from pathlib import Path
 from typing import Any
 
-from paystreak.inputs import finished_input
+from paystreak.inputs import finished_input, refuse_levels
 from paystreak.keywords import FilePath, Options
 from paystreak.model.baskets import Baskets, with_ids
 from paystreak.model.errors import InputError, OptionError, counted, spelt
@@ -72,6 +72,7 @@ def page_of(orders: Any, options: Options, title: str | None) -> Page:
         raise OptionError("a page is of one shop, so report takes no `by`: pick one with `where`")
     if len(baskets) == 0:
         raise InputError("there are no baskets to report on")
+    refuse_levels(baskets, "report")
     Cutter(schedule).refuse_untimed(baskets)
     query, method = with_ids(_question(options), baskets), replace(options.method, cluster=None)
     teller = Storyteller(baskets, query, method, schedule, options.period.bounds[1])
@@ -79,6 +80,7 @@ def page_of(orders: Any, options: Options, title: str | None) -> Page:
     chosen = {"window": str(story.length or "all"), "every": str(story.step)}
     chosen = {name: value for name, value in chosen.items() if name not in options.given}
     facts = {"title": title or TITLE, "query": query, "weights": schedule.pane_weights}
+    facts["conditions"] = (baskets.account and baskets.account.valued) or {}
     notes = (f"Chose {spelt(chosen)} to suit the data.",) if chosen else ()
     return Page(template.render(facts | _facts(story, baskets)), notes)
 

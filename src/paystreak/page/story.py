@@ -97,7 +97,7 @@ class Storyteller:
     def story(self, *, has_window: bool) -> Story:
         """Unless it `has_window`, it tells of the shortest period that has enough to say."""
         calendar, schedule = self._calendar, self._schedule
-        step = calendar.step(schedule.step)
+        step = calendar.step(schedule.step, schedule.extent)
         for length in [schedule.extent] if has_window else [*calendar.lengths(), None]:
             period = calendar.last(length)
             answer = Answerer(self._query, self._method).answer(window := self._window(period))
@@ -161,7 +161,9 @@ class Storyteller:
 
     def _turn(self, before: Stretch, after: Stretch, errors: float = ERRORS) -> Turn:
         sides = [self._baskets[own.first : own.end] for own in (before, after)]
-        query = replace(self._query, max_presence=None, top=min(self._query.top or 20, 20))
+        query = replace(
+            self._query, min_presence=None, max_presence=None, top=min(self._query.top or 20, 20)
+        )
         for period, side in zip((before, after), sides, strict=True):
             if period not in self._listed:
                 answer = Answerer(query, Method(threads=self._method.threads)).answer(

@@ -28,6 +28,7 @@ from paystreak.model.money import PLACES, plain
 from paystreak.model.query import Query
 from paystreak.model.schedule import Schedule
 from paystreak.model.series import text_column
+from paystreak.model.taxonomy import Taxonomy
 from paystreak.orders.assembly import assemble
 from paystreak.orders.exact import Exact
 from paystreak.output.answer import Itemset
@@ -217,6 +218,7 @@ def _baskets_state(baskets: Baskets, labelled: Any = ()) -> State:
         "names": baskets.names,
         "labels": [[name, labels[name]] for name in named],
         "traits": sorted(baskets.traits.items()),
+        "taxonomy": [sorted(part.items()) for part in baskets.taxonomy],
         "times": baskets.times,
     } | {name: None if column is None else column.to_list() for name, column in texts.items()}
 
@@ -227,6 +229,7 @@ def _baskets_of(state: State) -> Baskets:
     }
     lines = state["starts"], state["items"], state["values"]
     _check(state, list(columns.values()))
+    above, levels = state.get("taxonomy", ((), ()))
     columns |= {name: text_column(columns[name]) for name in columns.keys() - {"times"}}
     return Baskets(
         *lines,
@@ -234,6 +237,7 @@ def _baskets_of(state: State) -> Baskets:
         state["names"],
         dict(state["labels"]),
         dict(state.get("traits", ())),
+        Taxonomy({id: tuple(own) for id, own in above}, dict(levels)),
         **columns,
     )
 

@@ -178,37 +178,49 @@ class Log:
 
     def stored(self, first: int, end: int, panes: Panes | None = None) -> Window:
         """The baskets first:end as the arrays hold them, without a copy."""
-        lines, scale, columns = self.lines, self.scale, self._columns
-        names, labels, codes = self.vocabulary.names, self.vocabulary.labels, self.vocabulary.codes
-        rows, traits = slice(first - self.offset, end - self.offset), self.vocabulary.traits
+        lines, columns, catalog = self.lines, self._columns, self._catalog()
+        rows = slice(first - self.offset, end - self.offset)
 
         def make_baskets() -> Baskets:
             own = _as_fields({name: column[rows] for name, column in columns.items()})
-            return replace(Baskets(*lines, scale, names, labels, traits)[rows], **own)
+            return replace(Baskets(*lines, *catalog)[rows], **own)
 
-        catalog = scale, names, labels, codes.get
-        return Window(
-            first, end, lines, self.offset, *catalog, make_baskets, panes, self.vocabulary.traits
-        )
+        return self._window(first, end, lines, self.offset, make_baskets, panes)
+
+    def _catalog(self) -> tuple[Any, ...]:
+        """The fields of `Baskets` that follow its lines."""
+        known = self.vocabulary
+        return self.scale, known.names, known.labels, known.traits, known.taxonomy
+
+    def _window(
+        self,
+        first: int,
+        end: int,
+        lines: Lines,
+        offset: int,
+        make_baskets: Callable[[], Baskets],
+        panes: Panes | None,
+    ) -> Window:
+        known = self.vocabulary
+        named = known.names, known.labels, known.codes.get
+        traits = known.traits, known.taxonomy, known.code
+        return Window(first, end, lines, offset, self.scale, *named, make_baskets, panes, *traits)
 
     def window(self, first: int, end: int, panes: Panes | None, version: int) -> Window:
         """The baskets first:end as they are in a version, without those that were removed."""
         if self.is_as_stored(first, version):
             return self.stored(first, end, panes)
         lines, columns = self._amended(first, end, version)
-        catalog = self.scale, self.vocabulary.names, self.vocabulary.labels
+        catalog = self._catalog()
         if "kinds" in columns and (is_gone := columns["kinds"] == REMOVED).any():
             lines = lines._replace(starts=lines.starts[np.append(~is_gone, True)])
             columns = {name: column[~is_gone] for name, column in columns.items()}
             panes = panes and panes._replace(edges=starts_of(~is_gone)[panes.edges])
 
         def make_baskets() -> Baskets:
-            return Baskets(*lines, *catalog, self.vocabulary.traits, **_as_fields(columns))
+            return Baskets(*lines, *catalog, **_as_fields(columns))
 
-        end, code_of = first + len(lines.starts) - 1, self.vocabulary.codes.get
-        return Window(
-            first, end, lines, first, *catalog, code_of, make_baskets, panes, self.vocabulary.traits
-        )
+        return self._window(first, first + len(lines.starts) - 1, lines, first, make_baskets, panes)
 
     def window_when_read(self, first: int, end: int, version: int) -> Window | Callable[[], Window]:
         """The same, for an answer that may never look at it. A copy is put off until it does."""
@@ -219,14 +231,7 @@ class Log:
     def baskets(self, first: int) -> Baskets:
         """The latest versions from a place on, with an empty basket where one was removed."""
         lines, columns = self._amended(first, self.end, self.version)
-        return Baskets(
-            *lines,
-            self.scale,
-            self.vocabulary.names,
-            self.vocabulary.labels,
-            self.vocabulary.traits,
-            **_as_fields(columns),
-        )
+        return Baskets(*lines, *self._catalog(), **_as_fields(columns))
 
     def _amended(self, first: int, end: int, version: int) -> tuple[Lines, dict[str, np.ndarray]]:
         rows = slice(first - self.offset, end - self.offset)

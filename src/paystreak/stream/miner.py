@@ -22,7 +22,15 @@ from paystreak.keywords import (
 )
 from paystreak.model import progress
 from paystreak.model.account import valued_alike
-from paystreak.model.baskets import MAX_BASKET, NO_NUMBERS, Basket, Baskets, lines_of, with_ids
+from paystreak.model.baskets import (
+    MAX_BASKET,
+    NO_BASKETS,
+    NO_NUMBERS,
+    Basket,
+    Baskets,
+    lines_of,
+    with_ids,
+)
 from paystreak.model.checks import keywords_of, whole_number
 from paystreak.model.clock import Clock
 from paystreak.model.errors import (
@@ -39,6 +47,7 @@ from paystreak.model.series import text_column
 from paystreak.model.strays import holding_note, set_aside_note
 from paystreak.model.times import Time, parse_time
 from paystreak.orders.assembly import from_lines, with_orders
+from paystreak.orders.hierarchy import read_taxonomy
 from paystreak.orders.reading import read_orders
 from paystreak.results import Changes, Itemsets
 from paystreak.stream.checkpoint import (
@@ -83,7 +92,8 @@ class Miner:
             raise OptionError("a Miner runs in this process: `cluster` is for mine and watch")
         self.query, self.method, self.schedule = options.query, options.method, options.schedule
         self._repeats = options.reading.repeats or "auto"
-        self._stream = self._stream_from(None)
+        empty = replace(NO_BASKETS, taxonomy=read_taxonomy(options.reading.taxonomy))
+        self._stream = self._stream_from(Snapshot(empty))
         self._clock = Clock()
         self._watermark = Watermark(self.schedule, patient=True)
         self._run = 0
@@ -275,7 +285,7 @@ class Miner:
         state = state_of(self.query, self.schedule, streams, self._clock, self._own_watermark())
         return state | self._repeats_keyword | {"valued": self._valued}
 
-    def _stream_from(self, start: Snapshot | None) -> Stream:
+    def _stream_from(self, start: Snapshot) -> Stream:
         return Stream(self.query, self.method, self.schedule, start, self._repeats)
 
     def _holds(self, id: str | None) -> bool:

@@ -33,7 +33,7 @@ _MARKED = (
     *("origin", "latest", "too_late", "repeated", "_in_order", "_known"),
     *("log.offset", "log.end", "log.needed_from", "log.scale", "log.lines", "log._columns"),
     *("log.amendments", "log.version", "log.moved_at"),
-    *("log.vocabulary.names", "log.vocabulary.labels"),
+    *("log.vocabulary.names", "log.vocabulary.labels", "log.vocabulary.taxonomy"),
 )
 _read_marked = attrgetter(*_MARKED)
 
@@ -104,6 +104,7 @@ class Stream:
         self._known = {id: (place, time) for id, place, time in start.past}
         """By id, the place and time of a basket. It may have left the window."""
         self._forget_at = _LEAST_REMEMBERED
+        self.log.vocabulary.taxonomy = start.baskets.taxonomy
         if start.seen or start.shown:
             self.log.offset = self.log.end = self.log.needed_from = start.seen - len(start.baskets)
             self.log.extend(start.baskets)

@@ -111,11 +111,14 @@ class Tracker:
             np.array([int(row.utility.scaleb(scale)) for row in shown]),
             np.array([row.count for row in shown]),
         )
-        if self._query.by_surplus:  # The rows are in order, which is all that their scores are for.
+        if (
+            self._query.rank != "utility"
+        ):  # The rows are in order, which is all that scores are for.
             sets = replace(sets, node_scores=np.arange(len(sets.nodes))[::-1])
         self._stop_upkeep()
         self._shown = Itemsets(
-            sets, Catalog(vocabulary.names, vocabulary.labels, scale, self._query)
+            sets,
+            Catalog(vocabulary.names, vocabulary.labels, scale, self._query, vocabulary.taxonomy),
         )
 
     def itemsets(self, first: int, end: int, version: int, panes: Panes | None = None) -> Itemsets:
@@ -213,7 +216,7 @@ class Tracker:
         log = self._log
         return (
             self._can_keep_up
-            and not log.vocabulary.traits
+            and not (log.vocabulary.traits or log.vocabulary.taxonomy)
             and log.volume < MAX_UNITS
             and len(log.lines.items) < _MOST_LINES
         )

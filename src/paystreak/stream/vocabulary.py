@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from paystreak.model.baskets import BARRED, Baskets
+from paystreak.model.taxonomy import NO_TAXONOMY
 
 _UNKNOWN = -1
 
@@ -20,6 +21,7 @@ class Vocabulary:
         self.labels: dict[str, str] = {}
         self.traits: dict[str, str] = {}
         self._their_traits: Mapping[str, str] = self.traits
+        self.taxonomy = self._their_taxonomy = NO_TAXONOMY
         self.newcomers: list[int] = []
         """The codes given out since the last `keep_only`."""
         self._free: list[int] = []
@@ -48,6 +50,9 @@ class Vocabulary:
             self.traits = known | {
                 n: own for n, own in baskets.traits.items() if own != BARRED or n not in known
             }
+        if baskets.taxonomy is not self._their_taxonomy:
+            self._their_taxonomy = baskets.taxonomy
+            self.taxonomy = self.taxonomy.updated(baskets.taxonomy)
         if self._theirs is not baskets.names:
             self._theirs, self._ours = baskets.names, np.zeros(0, np.int32)
         if len(self._ours) < len(baskets.names):

@@ -58,7 +58,7 @@ def steps_by_time(step: Span, clock: np.ndarray, since: int, to: int) -> Iterato
 
 def with_step(schedule: Schedule, query: Query) -> Schedule:
     """The schedule with its step named, as a watcher needs it."""
-    if schedule.step is None and query.max_presence is None:
+    if schedule.step is None and not query.needs_panes:
         return replace(schedule, every=str(schedule.default_step))
     return schedule
 

@@ -15,7 +15,7 @@ It departs from EFIM in three ways. Every set orders its own extensions, where E
 An item may gain on one line and lose on another. A limit on size tightens every bound, since only
 the best few of the remaining values can then count.
 
-The ranking is an input too: `sifting` has the bounds for surplus.
+Rankings, correlation and levels are inputs too, and `sifting` has their bounds.
 
 A *basket* is a transaction, a *line* is one item of it with its value, and a *class* is all the
 sets whose first item is the same.

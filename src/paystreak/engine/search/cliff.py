@@ -57,6 +57,7 @@ def _refusal(window: Window, query: Query, limits: Limits, problem: str, basket:
         "`top=20`": not limits.top,
         "a smaller `top`": limits.top > 1,
         "a higher `min_share`": query.min_share is not None,
+        "a higher `min_average`": query.min_average is not None,
         "a higher `min_utility`": query.min_share is None,
     }
     *first, last = (remedy for remedy, helps in remedies.items() if helps)

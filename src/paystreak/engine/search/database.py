@@ -170,7 +170,7 @@ class Indexing:
     """A window whose items' TWUs are known, from which a database is built for a threshold."""
 
     def __init__(self, window: Window, query: Query, limits: Limits, threads: int) -> None:
-        self.lines, self.limits = window.lines, limits
+        self.lines, self.limits, self._query = window.lines, limits, query
         self.included = window.codes_of(query.include)
         self.excluded = window.excluded(query)
         transactions = transactions_of(self.lines, self.included)
@@ -191,19 +191,24 @@ class Indexing:
         self.has_losses = any(indexer.has_losses for indexer in self._indexers)
         self.work = _FIXED_WORK + _LINE_WORK * size // parts
 
-    def ranked(self, threshold: int, min_count: int, *, by_surplus: bool = False) -> np.ndarray:
+    def ranked(self, threshold: int, min_count: int) -> np.ndarray:
         """The codes of the items that an answer may hold, in rank order.
 
         No set earns more than the TWU of any of its items. Items of low TWU come first, which keeps
         their projected databases small, and those that never gain come last.
         """
         kept = (self.twus >= threshold) & (self.counts >= min_count)
-        if by_surplus:  # That is at most the size times what any one of the items gains.
-            kept &= self.gains * float(self.limits.max_size) > threshold - 1
-            kept &= self.twus >= self.limits.least_utility
+        query, limits = self._query, self.limits
+        if query.rank != "utility":
+            kept &= self.twus >= limits.least_utility
+        # Any superset counts for `closed`, so there no item is dropped for its score alone.
+        if query.by_surplus and not query.closed:  # It is at most the size times an item's gain.
+            kept &= self.gains * float(limits.max_size) > threshold - 1
         kept[self.excluded + self.included] = False
         codes = np.flatnonzero(kept)
         keys = np.where(self.gains[codes] > 0, self.twus[codes], np.iinfo(np.int64).max)
+        if query.min_average or query.rank == "average":  # `sifting` says why.
+            keys = -self.gains[codes]
         return np.concatenate([self.included, codes[np.argsort(keys)]]).astype(np.int32)
 
     def first_negative(self, code_of: np.ndarray) -> int:

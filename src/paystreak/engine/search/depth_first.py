@@ -14,7 +14,7 @@ from paystreak.engine.search.cover import (
     spans_groups,
 )
 from paystreak.engine.search.projection import expand, is_promising, lines_needed
-from paystreak.engine.search.sifting import may_have_surplus, score_by_surplus
+from paystreak.engine.search.sifting import may_have_surplus, score_by_rank, threshold_for, toll_of
 from paystreak.engine.search.state import ANY, Frame, Search, is_outranked, offer
 
 _VISIT_WORK = 8
@@ -99,7 +99,8 @@ def is_answer(search: Search, size: int, utility: int, count: int) -> bool:
 @step
 def is_beaten(search: Search, utility: int, size: int) -> bool:
     """Whether the top is full of sets that come before any of this utility and size."""
-    return not search.by_surplus and is_outranked(search.top_k, utility, size)
+    is_ranked = search.by_surplus or search.by_average
+    return not is_ranked and is_outranked(search.top_k, utility, size)
 
 
 @step
@@ -127,8 +128,9 @@ def visit(search: Search, index: int) -> None:
         wanted, forced = check_cover(search, index, wanted)
         deeper = deeper and forced != PASSED
     score = child.utility
-    if wanted and search.by_surplus:
-        score = score_by_surplus(search, child.rank, child.utility)
+    if search.sifting:
+        deeper = deeper and child.bound // (size + 1) >= toll_of(search)
+        score = score_by_rank(search, child.rank, size, score) if wanted else 0
         wanted = score > 0 and not is_outranked(search.top_k, score, size)
     if not (wanted or deeper):
         return
@@ -176,7 +178,7 @@ def check_cover(search: Search, index: int, wanted: bool) -> tuple[bool, int]:
 
     An item that is no loss in any of the set's baskets is none in those of its extensions either,
     so an extension without it is not closed. If it has been PASSED, none can have it. Customers
-    only get fewer.
+    and panes only get fewer.
     """
     cover, limits, size = search.cover, search.limits, len(search.frames) + 1
     if size > 1:
@@ -187,6 +189,8 @@ def check_cover(search: Search, index: int, wanted: bool) -> tuple[bool, int]:
     narrow_cover(cover, size, search.children[index].rank)
     search.work += _VISIT_WORK + cover.levels[size].end - cover.levels[size].first
     if not spans_groups(cover, size, cover.customers, limits.min_customers):
+        return False, PASSED
+    if not spans_groups(cover, size, cover.panes, limits.min_panes):
         return False, PASSED
     closure_item = find_closure_item(cover, size, False) if limits.closed else FREE
     if closure_item != FREE:
@@ -234,9 +238,7 @@ def record(search: Search, rank: int, utility: int, count: int, score: int) -> N
     search.work += _VISIT_WORK
     search.found += wanted
     if wanted and search.top_k.top > 0:
-        least = offer(search.top_k, score, size)
-        if search.by_surplus:  # A score has been rounded, so it stands for up to a step less.
-            least = int((least - 1) / search.chance.score_per_unit)
+        least = threshold_for(search, offer(search.top_k, score, size))
         search.threshold = max(search.threshold, least)
 
 

@@ -6,7 +6,6 @@ are still open.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +20,9 @@ from paystreak.engine.search.cliff import refuse_certain_excess, too_many_result
 from paystreak.engine.search.cover import FREE, Cover
 from paystreak.engine.search.database import Database, Indexing
 from paystreak.engine.search.depth_first import advance, open_class
+from paystreak.engine.search.sieve import Sieve
 from paystreak.engine.search.state import Search, TopK
 from paystreak.engine.sets import NO_SETS, Sets
-from paystreak.engine.surplus import ChanceModel
 from paystreak.model import progress
 from paystreak.model.errors import OptionError
 from paystreak.model.query import Method, Query
@@ -171,42 +170,30 @@ class FreshSearch:
         too_rare = limits.max_count < limits.min_count or limits.max_panes < 1
         if too_rare or len(set(indexing.included) - set(indexing.excluded)) < limits.included:
             return NO_SETS
-        groups = window.groups()
-        model = ChanceModel(window) if query.by_surplus else None
-        if EARLY_REFUSAL.supports(query) and not len(groups):
+        sieve = Sieve(window, query)
+        if EARLY_REFUSAL.supports(query) and not sieve.is_needed:
             refuse_certain_excess(window, query, limits, method.max_results)
         # The last window's answer is a guess at this one's. A guess that is too high shows.
         least, guess = limits.threshold, self._last_goal - self._last_goal // 16
         for threshold in [guess, least] if guess > least else [least]:
             limits.threshold = threshold
-            sets = self._search(indexing, cover, groups, model)
-            if len(sets) >= limits.top:
+            sets = sieve.scored(self._search(indexing, cover, sieve))
+            is_full = 0 < limits.top <= len(sets)
+            self._last_goal = sieve.in_units(sets.least_of_best(limits.top)) if is_full else 0
+            if self._last_goal >= threshold:
                 break
-        if model is not None:
-            scores = np.zeros(len(sets.nodes), np.int64)
-            scores[sets.rows] = model.surpluses(*sets.lists()).scores
-            sets = replace(sets, node_scores=scores)
-        goal = sets.least_of_best(limits.top) if 0 < limits.top <= len(sets) else 0
-        self._last_goal = goal if model is None else int(goal / model.score_per_unit)
         return sets
 
-    def _search(
-        self,
-        indexing: Indexing,
-        cover: dict[str, np.ndarray],
-        groups: np.ndarray,
-        model: ChanceModel | None,
-    ) -> Sets:
+    def _search(self, indexing: Indexing, cover: dict[str, np.ndarray], sieve: Sieve) -> Sets:
         limits, method = indexing.limits, self._method
-        code_of = indexing.ranked(limits.threshold, limits.min_count, by_surplus=model is not None)
+        code_of = indexing.ranked(limits.threshold, limits.min_count)
         classes = np.arange(1 if limits.included else len(code_of))
-        if limits.top:  # The last classes are small and rich, and so raise the threshold cheaply.
+        # The last classes are small and rich, and so raise the threshold cheaply.
+        if limits.top and not sieve.is_averaging:
             classes = classes[::-1]
         threads = _Threads(indexing.database(code_of), limits, cover, classes[self._part], method)
-        for search in threads.searches:
-            search.groups, search.sifting = groups, model is not None or len(groups) > 0
-            if model is not None:
-                search.chance, search.by_surplus = model.for_a_thread(), True
+        for search in threads.searches if sieve.is_needed else ():
+            sieve.equip(search)
         if not threads.search():
             raise too_many_results(
                 self._window, self._query, limits, method.max_results, threads.found
@@ -230,7 +217,9 @@ def new_search(database: Database, limits: Limits, cover: dict[str, np.ndarray])
 
 def _cover_of(window: Window, limits: Limits) -> dict[str, np.ndarray]:
     """The fields of a `Cover`, if the question needs one."""
-    if not (limits.closed or limits.min_customers or limits.max_panes != NO_LIMIT):
+    if not (
+        limits.closed or limits.min_customers or limits.min_panes or limits.max_panes != NO_LIMIT
+    ):
         return {}
     starts = window.lines.starts
     cover = {

@@ -21,7 +21,7 @@ from paystreak.engine.search.primitives import (
     start_remaining,
     sum_best,
 )
-from paystreak.engine.search.sifting import keep_across, keep_rich
+from paystreak.engine.search.sifting import is_averaging, keep_fitting, sum_earnings_of_items
 from paystreak.engine.search.state import ANY, Frame, Projection, Row, Search, rank_of
 
 _NODE_WORK = 20
@@ -64,11 +64,10 @@ def expand(search: Search, frame: Frame, forced: int) -> None:
 @step
 def keep_extensions(search: Search, items: Vector[Int32], values: Vector[int]) -> int:
     """List in `kept` the later items that a wanted extension may hold. Returns how many."""
-    if search.by_surplus:
-        kept = keep_rich(search, items, values)
-    else:
-        kept = keep_promising(search, sum_local_utilities(search, items, values))
-    return keep_across(search, kept) if len(search.groups) else kept
+    if search.by_surplus or is_averaging(search):
+        return keep_fitting(search, sum_earnings_of_items(search, items, values))
+    listed = sum_local_utilities(search, items, values)
+    return keep_fitting(search, listed) if search.sifting else keep_promising(search, listed)
 
 
 @step
@@ -165,7 +164,7 @@ def order_children(search: Search, kept: int, forced: int) -> None:
         for place in range(kept):
             rank = rank_of(search, search.kept[place])
             key = search.keys[place] + _LAST * (rank >= search.database.first_negative)
-            search.keys[place] = -1 if rank == forced else key
+            search.keys[place] = -_LAST if rank == forced else key
     sort_by_key(search.keys, search.kept, 0, kept)
     for place in range(kept):
         item = search.kept[place]

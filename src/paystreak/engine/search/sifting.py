@@ -1,7 +1,8 @@
-"""Two inputs that decide which items may extend a set: ranking by surplus, and `across`.
+"""The inputs that decide which items may extend a set, beyond the bounds on its utility.
 
-Under surplus the search's threshold is one on the surplus. That never exceeds the utility, so every
-bound on utility still holds, but those are loose, and these are the ones that prune.
+They are surplus, average utility, bond and all-confidence, `across`, and levels. Under a ranking
+the search's threshold is one on the score. That never exceeds the utility, so every bound on
+utility still holds, but those are loose, and the ones here are what prunes.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from math import sqrt
 from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Int32, Vector
 from paystreak.engine.index import SetLists
+from paystreak.engine.search.correlation import extend_path, is_correlated
 from paystreak.engine.search.state import NO_GROUP, Search, rank_of
 from paystreak.engine.surplus import (
     add_item,
@@ -20,6 +22,8 @@ from paystreak.engine.surplus import (
     start_set,
     surplus_of,
 )
+
+# Surplus
 
 
 @step
@@ -57,10 +61,8 @@ def list_path(search: Search, sets: SetLists) -> None:
 
 
 @step
-def score_by_surplus(search: Search, rank: int, utility: int) -> int:
+def score_by_surplus(search: Search, rank: int) -> int:
     """The score of the child that adds this item, or 0 if it is no answer."""
-    if utility < search.limits.least_utility:
-        return 0
     chance, needed = search.chance, needed_surplus(search)
     list_path(search, chance.members)
     add_item(chance.members, search.database.code_of[rank])
@@ -70,18 +72,104 @@ def score_by_surplus(search: Search, rank: int, utility: int) -> int:
 
 
 @step
-def sum_earnings_of_items(
-    search: Search, items: Vector[Int32], values: Vector[int]
-) -> tuple[int, int]:
-    """Add up `earnings`. Returns how many items are listed in `kept`, and the longest row."""
-    earnings, listed, longest = search.earnings, 0, 0
+def keep_rich(search: Search, listed: int, longest: int) -> None:
+    """Drop the items that no extension with enough surplus holds.
+
+    A surplus is at most the size times any one member's margin. One member is the new item. Of
+    those in the present set, the weakest earns at most their mean. Where the set can grow no
+    further, the new item's rest is known, and so is what chance would give it.
+    """
+    limits, size, needed = search.limits, len(search.frames), needed_surplus(search)
+    largest, is_described = min(limits.max_size, size + longest), False
+    for place in range(listed):
+        item = search.kept[place]
+        own = search.earnings[item]
+        gain = min(own.gain, own.prefix / size)
+        is_kept = own.count >= limits.min_count and largest * most_margin(gain, own.count) > needed
+        if is_kept and largest == size + 1:
+            if not is_described:
+                list_path(search, search.chance.rest)
+                describe_rest(search.chance)
+                is_described = True
+            expected, _ = by_chance(search.chance, search.database.code_of[rank_of(search, item)])
+            is_kept = largest * (most_margin(max(own.earned, 0), own.count) - expected) > needed
+        own.bound *= is_kept
+
+
+# Average utility
+
+
+@step
+def toll_of(search: Search) -> int:
+    """What an answer must earn for each of its items, rounded down. 0 if nothing is asked."""
+    asked = search.least_by_size[1] - 1 if len(search.least_by_size) else 0
+    return max(asked, search.threshold - 1) if search.by_average else asked
+
+
+@step
+def keep_above_average(search: Search, listed: int, toll: int) -> None:
+    """Drop the items that no extension with a high enough average holds.
+
+    Such a set earns at least the toll for each item. The present members earn at most the positive
+    prefixes. Any other item can make up for them by no more than its positive values exceed the
+    toll. The set has one size in all of its rows, so its average is also the sum of theirs.
+    """
+    size, spare = len(search.frames), 0
+    for place in range(listed):
+        spare += max(search.earnings[search.kept[place]].gain - toll, 0)
+    for place in range(listed):
+        own = search.earnings[search.kept[place]]
+        others = spare - max(own.gain - toll, 0)
+        own.bound *= own.mean >= toll and (own.prefix + own.gain + others) // (size + 1) >= toll
+
+
+# All of them together
+
+
+@step
+def score_by_rank(search: Search, rank: int, size: int, utility: int) -> int:
+    """The score of the child that adds this item, or 0 if it is no answer."""
+    if utility < search.limits.least_utility:
+        return 0
+    if len(search.least_by_size) and utility < search.least_by_size[size]:
+        return 0
+    if search.by_surplus:
+        return score_by_surplus(search, rank)
+    return (utility << search.average_shift) // size if search.by_average else utility
+
+
+@step
+def threshold_for(search: Search, score: int) -> int:
+    """The threshold that lets every set of this score pass."""
+    if search.by_surplus:  # A score has been rounded, so it stands for up to a step less.
+        return int((score - 1) / search.chance.score_per_unit)
+    return score >> search.average_shift
+
+
+@step
+def is_averaging(search: Search) -> bool:
+    return search.by_average or len(search.least_by_size) > 0
+
+
+@step
+def sum_earnings_of_items(search: Search, items: Vector[Int32], values: Vector[int]) -> int:
+    """List the later items in `kept`, with what bounds each in `locals`. Returns how many.
+
+    It takes the place of `sum_local_utilities` for surplus and average.
+    """
+    earnings, listed, longest, size = search.earnings, 0, 0, len(search.frames)
     earnings.pad(max(len(search.locals), len(search.children)))
     search.locals.pad(len(search.children))
+    averaging = is_averaging(search)
     for index in range(search.first_projection, search.end_projection):
         projection = search.projections[index]
         prefix, bound, count = max(projection.prefix, 0), max(projection.bound, 0), projection.count
-        longest = max(longest, projection.end - projection.start)
+        longest, largest = max(longest, projection.end - projection.start), 0
         search.work += projection.end - projection.start
+        for line in range(projection.start, projection.end if averaging else 0):
+            largest = max(largest, values[line])
+        # The present members bring the prefix, and no other brings more than the largest value.
+        mean = max((prefix + largest + size) // (size + 1), largest) if averaging else 0
         for line in range(projection.start, projection.end):
             own = earnings[items[line]]
             search.kept[listed] = items[line]
@@ -90,58 +178,61 @@ def sum_earnings_of_items(
             own.earned += values[line]
             own.gain += max(values[line], 0)
             own.prefix += prefix
+            own.mean += mean
             own.bound += bound
-    return listed, longest
+    if averaging:
+        keep_above_average(search, listed, toll_of(search))
+    if search.by_surplus:
+        keep_rich(search, listed, longest)
+    for place in range(listed):
+        own, local = earnings[search.kept[place]], search.locals[search.kept[place]]
+        # With the richest items first, the others soon have nothing left to make up for them.
+        local.bound, local.count, local.key = own.bound, own.count, -own.gain * averaging
+        own.count = own.earned = own.gain = own.prefix = own.mean = own.bound = 0
+    return listed
 
 
 @step
-def keep_rich(search: Search, items: Vector[Int32], values: Vector[int]) -> int:
-    """Leave in `kept` the items that an extension with enough surplus may hold, and count them.
+def keep_fitting(search: Search, listed: int) -> int:
+    """Leave in `kept` the items that may join the set, and clear `locals`. Returns how many stay.
 
-    A surplus is at most the size times any one member's margin. One member is the new item. Of
-    those in the present set, the weakest earns at most their mean. Where the set can grow no
-    further, the new item's rest is known, and so is what chance would give it.
+    An item that does not fit the set's earlier items was dropped when those were added.
     """
-    listed, longest = sum_earnings_of_items(search, items, values)
-    limits, size, needed = search.limits, len(search.frames), needed_surplus(search)
-    largest, least = (
-        min(limits.max_size, size + longest),
-        max(search.threshold, limits.least_utility),
+    size, least = len(search.frames), max(search.threshold, search.limits.least_utility)
+    last, kept = search.nodes[search.frames[size - 1].node].item, 0
+    if search.correlating:
+        extend_path(search.correlation, size, last)
+        search.work += search.correlation.words
+    for place in range(listed):
+        item = search.kept[place]
+        local = search.locals[item]
+        code, count = search.database.code_of[rank_of(search, item)], local.count
+        if (
+            local.bound >= least
+            and count >= search.limits.min_count
+            and are_apart(search, last, code)
+            and (not search.correlating or is_correlated(search.correlation, size, code, count))
+        ):
+            search.kept[kept] = item
+            search.keys[kept] = local.key if is_averaging(search) else local.bound + count
+            kept += 1
+        local.bound = local.count = local.key = 0
+    return kept
+
+
+@step
+def are_apart(search: Search, one: int, other: int) -> bool:
+    """Whether two items differ in their group, and neither is a category above the other."""
+    if len(search.groups) and search.groups[one] == search.groups[other] != NO_GROUP:
+        return False
+    return len(search.kin_starts) == 0 or not (
+        is_above(search, one, other) or is_above(search, other, one)
     )
-    kept, is_described = 0, False
-    for place in range(listed):
-        item = search.kept[place]
-        own = search.earnings[item]
-        is_kept = own.count >= limits.min_count and own.bound >= least
-        is_kept = (
-            is_kept and largest * most_margin(min(own.gain, own.prefix / size), own.count) > needed
-        )
-        if is_kept and largest == size + 1:
-            if not is_described:
-                list_path(search, search.chance.rest)
-                describe_rest(search.chance)
-                is_described = True
-            expected, _ = by_chance(search.chance, search.database.code_of[rank_of(search, item)])
-            is_kept = largest * (most_margin(max(own.earned, 0), own.count) - expected) > needed
-        search.kept[kept], search.keys[kept] = item, own.bound + own.count
-        kept += is_kept
-        own.count = own.earned = own.gain = own.prefix = own.bound = 0
-    return kept
 
 
 @step
-def keep_across(search: Search, listed: int) -> int:
-    """Drop from `kept` the items in the group of the set's last item. Returns how many stay.
-
-    Those in the groups of its earlier items were dropped when those were added.
-    """
-    group = search.groups[search.nodes[search.frames[len(search.frames) - 1].node].item]
-    kept = 0
-    for place in range(listed):
-        item = search.kept[place]
-        search.kept[kept], search.keys[kept] = item, search.keys[place]
-        kept += (
-            group == NO_GROUP
-            or search.groups[search.database.code_of[rank_of(search, item)]] != group
-        )
-    return kept
+def is_above(search: Search, category: int, code: int) -> bool:
+    found = False
+    for place in range(search.kin_starts[code], search.kin_starts[code + 1]):
+        found |= search.kin[place] == category
+    return found

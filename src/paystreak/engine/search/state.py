@@ -10,6 +10,7 @@ from __future__ import annotations
 from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.engine.limits import Limits
+from paystreak.engine.search.correlation import Correlation
 from paystreak.engine.search.cover import Cover
 from paystreak.engine.search.database import Database
 from paystreak.engine.sets import Node
@@ -104,11 +105,12 @@ class LocalUtility(Record):
 
 
 class Earnings(Record):
-    """What takes the place of a `LocalUtility` under surplus: sums over the rows with one item."""
+    """What bounds a surplus or an average: sums over the rows with one item."""
 
     earned: int  # The item's own values.
     gain: int  # The positive ones.
     prefix: int  # The positive prefixes.
+    mean: int  # The most that an extension with the item earns for each member.
     bound: int
     count: int
 
@@ -155,10 +157,17 @@ class Search(Record):
     top_k: TopK
     cover: Cover
     covering: bool  # Whether the question needs to know each set's baskets.
-    chance: Chance  # Only `by_surplus`.
+    sifting: bool  # Whether any of the next inputs has a say in which items may extend a set.
     by_surplus: bool
+    chance: Chance
+    by_average: bool
+    average_shift: int  # An average's score is this many bits finer than a utility.
+    least_by_size: Vector[int]  # Under `min_average`, the least utility of a set of each size.
+    correlating: bool
+    correlation: Correlation
     groups: Vector[Int32]  # By code, if no two items of a set may share one.
-    sifting: bool  # Whether either of those has a say in which items may extend a set.
+    kin_starts: Vector[int]  # By code, the categories above it, as in `SetLists`.
+    kin: Vector[Int32]
     threshold: int  # Rises under `top`, and is a floor below the question's under upkeep.
     max_count: int
 

@@ -36,7 +36,7 @@ _MONEY = {"value", "total", "price", "discount", "order_discount", "refund", "or
 _AMENDING = (
     *("discount", "order_discount", "refund", "order_refund", "returned", "cancelled", "currency"),
 )
-_SEVERAL = "basket", "label", "time", "cancelled"
+_SEVERAL = "basket", "label", "time", "cancelled", "level"
 _SOUNDS_LIKE_MONEY = re.compile(
     "price|amount|total|sales|revenue|turnover|paid|worth|preis|betrag|prix|montant|precio|importe"
     "|preco|valor|prezzo|prijs|harga"
@@ -70,6 +70,7 @@ class Columns:
     cancelled: tuple[str, ...] = ()
     by: str | None = None
     across: str | None = None
+    level: tuple[str, ...] = ()
     clues: Mapping[str, str] = field(default_factory=dict)
     """By role, the columns that no option names, and those that serve only to check the others."""
     export: Export | None = None
@@ -213,7 +214,7 @@ class _Choice:
                 self.chosen[role] = [self._named(role, name) for name in dict.fromkeys(names)]
 
     def _named(self, role: str, name: str) -> str:
-        of_products = role in ("category", "label", "across") and self.header.matching(
+        of_products = role in ("category", "label", "across", "level") and self.header.matching(
             f"products.{name}"
         )
         column = of_products[0] if of_products else self.header.named(role, name)
@@ -231,7 +232,7 @@ class _Choice:
             taken = [
                 name
                 for own, names in self.chosen.items()
-                if own not in ("by", "across")
+                if own not in ("by", "across", "level")
                 for name in names
             ]
         if self.export is not None:

@@ -117,7 +117,8 @@ class MoneyDoubts:
             )
             return replace(columns, tax=clues["tax"]) if is_inside else columns
         if self._options.value is not None:
-            for role in {"discount", "refund"}.intersection(clues):
+            is_money = not is_usual(str(columns.value), "quantity")
+            for role in {"discount", "refund"}.intersection(clues if is_money else ()):
                 self._rows.notes.append(
                     f"{columns.value!r} is taken to be what is left after {clues[role]!r}. "
                     f"If it is not, give {option(role)}."
@@ -140,7 +141,8 @@ class MoneyDoubts:
         if stem(quantity) == "jumlah" and not self._options.quantity:  # A count, or an amount.
             count, each = np.abs(self._numbers(quantity)), np.abs(self._numbers(price))
             if ((count >= each / 2) & (each >= 100)).mean() > 1 - _SLIPS:
-                return replace(columns, value=quantity, price=None, quantity=None)
+                clues = {**columns.clues, "amount": quantity}
+                return replace(columns, value=quantity, price=None, quantity=None, clues=clues)
         if re.search("unit|each|einzel|stu[c]?k|satuan", stem(price)):
             return columns
         cells = {

@@ -111,7 +111,7 @@ def _named_columns(record: dict[str, Any], options: ReadOptions) -> ReadOptions:
     """The options with every column named, so that no batch can be read in another way."""
     table = from_records([record], "a message")
     columns = choose_columns(table.header, options, table.peek)
-    for role in sorted(options.given() & {"where", "items_where", "across"}):
+    for role in sorted(options.given() & {"where", "items_where", "across", "level"}):
         raise OptionError(f"{option(role)} is for tables of order lines, not for messages")
     named: dict[str, Any] = {role: getattr(columns, role) or None for role in COLUMN_OPTIONS}
     if (discount := columns.clues.get("discount")) and not columns.value:

@@ -18,7 +18,7 @@ import polars as pl
 from paystreak.model.account import Account
 from paystreak.model.baskets import NO_CUSTOMER, Baskets, Undone, starts_of
 from paystreak.model.clock import in_time_order
-from paystreak.model.errors import InputError, asking, counted, quoted
+from paystreak.model.errors import InputError, asking, quoted
 from paystreak.model.money import PLACES
 from paystreak.model.repeats import CREDIT
 from paystreak.model.series import text_column
@@ -29,6 +29,7 @@ from paystreak.orders.tables import doubts
 from paystreak.orders.tables.cells import as_text, encode, encode_ids
 from paystreak.orders.tables.columns import ROW, Columns, choose_columns
 from paystreak.orders.tables.filters import Condition, item_traits
+from paystreak.orders.tables.grouping import as_categories, levels_above
 from paystreak.orders.tables.lookups import with_lookups
 from paystreak.orders.tables.opening import Table
 from paystreak.orders.tables.overlaps import superseded_rows
@@ -163,11 +164,11 @@ class _Sales:
         account = self._account(keep)
         labels = _labels(rows, self.columns, self.items, self.ids)
         items, ids = (
-            _categories(rows, self.columns, self.items, self.ids)
+            as_categories(rows, self.columns, self.items, self.ids)
             if self.columns.category
             else (self.items, self.ids)
         )
-        traits = self._traits(items, ids)
+        traits, taxonomy = self._traits(items, ids), levels_above(rows, self.columns, items, ids)
         rows.frame = rows.frame.clear()  # The cells take more memory than what follows.
         lines, starts, fields, account = self._in_baskets(keep, account, ids, items)
         if ids.has_nulls():
@@ -199,7 +200,13 @@ class _Sales:
         warnings = *dict.fromkeys(rows.notes), *skips.notes()
         return in_time_order(
             replace(
-                baskets, labels=labels, traits=traits, account=account, warnings=warnings, **fields
+                baskets,
+                labels=labels,
+                traits=traits,
+                taxonomy=taxonomy,
+                account=account,
+                warnings=warnings,
+                **fields,
             )
         )
 
@@ -304,6 +311,7 @@ class _Sales:
                 "value": self.columns.value,
                 "category": self.columns.category,
                 "across": self.columns.across,
+                "where": self.options.where,
                 "items_where": self.options.items_where,
             },
             columns=str(self.columns),
@@ -411,17 +419,3 @@ def _labels(rows: Rows, columns: Columns, items: np.ndarray, ids: pl.Series) -> 
     ids, labels = ids.gather(counts["item"]), counts["label"]
     named = (ids != labels).fill_null(False)
     return dict(zip(ids.filter(named).to_list(), labels.filter(named).to_list(), strict=True))
-
-
-def _categories(
-    rows: Rows, columns: Columns, items: np.ndarray, ids: pl.Series
-) -> tuple[np.ndarray, pl.Series]:
-    """A code per row for its category, and the name of each code."""
-    codes, names = encode_ids(rows.frame[str(columns.category)])
-    if len(lacking := ids.gather(np.unique(items[names.is_null().to_numpy()[codes]])).drop_nulls()):
-        rows.notes.append(
-            f"Mined as '(no category)': {counted(len(lacking), 'item')} with no "
-            f"{columns.category!r}, such as {quoted(lacking[0])}."
-        )
-    merged, names = encode_ids(names.fill_null("(no category)"))
-    return merged[codes], names

@@ -104,7 +104,9 @@ class Worth:
         self.measure = "sales"
         if columns.value:
             self.values, name = self._amounts[columns.value].exact, usual.stem(columns.value)
-            if name in usual.PROFITS or name in ("value", "utility") or not self._is_sales(name):
+            if usual.is_usual(columns.value, "quantity") and "amount" not in columns.clues:
+                self.measure = "units"
+            elif name in usual.PROFITS or name in ("value", "utility") or not self._is_sales(name):
                 self.measure = "profit" if name in usual.PROFITS else "value"
             else:
                 self.values = self._signed_once(columns.value, items, 1)
