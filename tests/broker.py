@@ -33,3 +33,17 @@ class Broker:
         """Send a tombstone."""
         self._producer.produce(address.rpartition("/")[2], None, key, partition=0)
         assert self._producer.flush(30) == 0
+
+    def received(self, address):
+        """The key and the value of each message in a topic, partition by partition."""
+        from confluent_kafka import Consumer, TopicPartition
+
+        servers, topic = address.removeprefix("kafka://").split("/")
+        self._producer.list_topics(topic, 10)  # The mock creates it if nothing has been sent.
+        consumer = Consumer({"bootstrap.servers": servers, "group.id": "test", "log_level": 0})
+        parts = [TopicPartition(topic, number, 0) for number in range(4)]
+        count = sum(consumer.get_watermark_offsets(part, 10)[1] for part in parts)
+        consumer.assign(parts)
+        messages = consumer.consume(count, 30) if count else []
+        consumer.close()
+        return [(message.key(), message.value()) for message in messages]

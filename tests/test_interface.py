@@ -49,8 +49,9 @@ def test_each_keyword_has_a_field_and_a_meaning():
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)
 def test_help_shows_the_keywords_that_a_type_checker_sees(function):
     function = getattr(function, "__func__", function)
-    code = function.__code__
-    [typed] = get_args(eval(function.__annotations__["keywords"], function.__globals__))
+    plain = inspect.unwrap(function)
+    code = plain.__code__
+    [typed] = get_args(eval(function.__annotations__["keywords"], plain.__globals__))
     named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     parameters = inspect.signature(function).parameters
     assert set(parameters) == {*named, *typed.__annotations__}

@@ -43,6 +43,7 @@ from paystreak.model.query import Method
 from paystreak.model.schedule import Period
 from paystreak.model.times import Time
 from paystreak.model.window import Window, last_windows
+from paystreak.origins import with_origin
 from paystreak.results import Itemsets, Keyed, Report, ReportBatch
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ def mine(source: Any, *, by: None = None, **keywords: Unpack[MineKeywords]) -> I
 @overload
 def mine(source: Any, *, by: str, **keywords: Unpack[MineKeywords]) -> Keyed: ...
 @takes(ReportKeywords)
+@with_origin
 def mine(
     source: Any, *, by: str | None = None, **keywords: Unpack[MineKeywords]
 ) -> Itemsets | Keyed:
@@ -101,6 +103,7 @@ def bundles(source: Any, *, by: None = None, **keywords: Unpack[MineKeywords]) -
 @overload
 def bundles(source: Any, *, by: str, **keywords: Unpack[MineKeywords]) -> Keyed: ...
 @takes(ReportKeywords)
+@with_origin
 def bundles(
     source: Any, *, by: str | None = None, **keywords: Unpack[MineKeywords]
 ) -> Itemsets | Keyed:
@@ -125,6 +128,7 @@ def bundles(
 
 
 @takes(ReportKeywords)
+@with_origin
 def rules(
     source: Any,
     *,
@@ -162,6 +166,7 @@ def rules(
 
 
 @takes(WindowKeywords)
+@with_origin
 def suggest(
     source: Any,
     items: Ids,
@@ -194,6 +199,7 @@ def suggest(
 
 
 @takes(ReportKeywords)
+@with_origin
 def compare(
     source: Any,
     *,
@@ -252,6 +258,7 @@ def watch(
 
 
 @takes(WindowKeywords)
+@with_origin
 def explain(source: Any, items: Ids, **keywords: Unpack[WindowKeywords]) -> Explanation:
     """One set's measures, its course over time, and the baskets behind it.
 
@@ -273,6 +280,7 @@ def explain(source: Any, items: Ids, **keywords: Unpack[WindowKeywords]) -> Expl
 
 
 @takes(WindowKeywords)
+@with_origin
 def losses(source: Any, *, top: int | None = None, **keywords: Unpack[WindowKeywords]) -> Losses:
     """Each item that was sold at a loss on the whole, or the worst `top` of them.
 

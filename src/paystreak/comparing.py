@@ -21,8 +21,9 @@ from paystreak.model.schedule import Period, Schedule
 from paystreak.model.span import Span
 from paystreak.model.times import DAY
 from paystreak.model.window import Cutter, Window
-from paystreak.orders.files import files_in, named_file, read_bytes
+from paystreak.orders.files import read_bytes
 from paystreak.orders.reading import read_orders
+from paystreak.orders.sources import files_in, named_file
 
 _FOUR_WEEKS = 28 * DAY
 

@@ -10,10 +10,11 @@ from paystreak.model import progress
 from paystreak.model.baskets import BARRED, Baskets, items_called, nearest_item
 from paystreak.model.errors import InputError, OptionError, option, quoted
 from paystreak.model.query import Query
+from paystreak.model.schedule import Period
 from paystreak.model.strays import without_strays
-from paystreak.orders.files import files_in, name_of
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.reading import read_orders
+from paystreak.orders.sources import files_in, name_of
 from paystreak.results import Itemsets
 
 _FEW_ROWS = 8
@@ -23,14 +24,14 @@ def finished_input(orders: Any, options: Options, *, by_time: bool) -> Baskets:
     """The baskets that count. Strays are looked for if the job goes `by_time`."""
     if not isinstance(orders, Baskets) and live_source(orders) is None:
         progress.listener.status("Reading")
-    baskets = read_aloud(orders, options.reading)
+    baskets = read_aloud(orders, options.reading, options.period)
     _note_absent(baskets, options)
     return within_period(baskets, options, by_time=by_time)
 
 
-def read_aloud(orders: Any, reading: ReadOptions) -> Baskets:
+def read_aloud(orders: Any, reading: ReadOptions, period: Period | None = None) -> Baskets:
     """Read orders and give their account. Files that hold no rows at all are refused."""
-    baskets = read_orders(orders, reading)
+    baskets = read_orders(orders, reading, period)
     progress.listener.status("")
     if baskets is not orders:
         if baskets.account and not baskets.account.rows and (files := files_in(orders)):

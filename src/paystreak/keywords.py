@@ -203,6 +203,10 @@ class ColumnKeywords(IdKeywords, total=False):
     """Column of categories to mine in place of the items."""
     level: str | Sequence[str] | None
     """Column of categories to mine together with the items. Give several, finest first."""
+    query: str | None
+    """SQL that selects the order lines from a database."""
+    table: str | None
+    """Name of the table or view of order lines in a database."""
     input_format: InputFormat | None
     """What the input is, where its content does not show it."""
     layout: Layout | None

@@ -25,7 +25,8 @@ from paystreak.output.blocks import (
     in_group_order,
     some_heads,
 )
-from paystreak.output.destination import Exportable, Format
+from paystreak.output.destination import Format, Origin
+from paystreak.output.exporting import Exportable
 from paystreak.output.table import glance, glance_as_html
 from paystreak.output.writers import writer_for
 
@@ -40,6 +41,8 @@ class _SetsExport(Exportable):
 
     __slots__ = ()
 
+    origin: Origin
+
     def blocks(self) -> Iterator[Block]:
         """The answer as writers take it."""
         raise NotImplementedError
@@ -51,7 +54,7 @@ class _SetsExport(Exportable):
         return stacked([frame for block in self.blocks() for frame in frames_of(block)])
 
     def write_to(self, stream: BinaryIO, format: Format) -> None:
-        with writer_for(format, stream) as writer:
+        with writer_for(format, stream, origin=self.origin) as writer:
             writer.write(self.blocks())
 
 
@@ -91,6 +94,15 @@ class Itemsets(Answer, _SetsExport):
 
         return contributions_figure(self.head(20).measures("contributions"))
 
+    @property
+    def origin(self) -> Origin:
+        """What was asked and of which data, as a workbook tells it."""
+        return [("Question", str(self.catalog.query).strip("`")), *self.catalog.origin]
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        self.catalog = self.catalog._replace(origin=origin)
+
     def blocks(self) -> Iterator[Block]:
         yield Block.of(self)
 
@@ -107,6 +119,16 @@ class Keyed(dict[str, Itemsets], _SetsExport):
     def measures(self, *names: str) -> Keyed:
         """The same answers with these measures as further columns."""
         return Keyed({key: itemsets.measures(*names) for key, itemsets in self.items()})
+
+    @property
+    def origin(self) -> Origin:
+        """That of its answers, which all have the same."""
+        return next((itemsets.origin for itemsets in self.values()), ())
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        for itemsets in self.values():
+            itemsets.origin = origin
 
     def blocks(self) -> Iterator[Block]:
         return blocks_of_answers(self.values(), {"key": np.array(list(self), object)}, ())

@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import shlex
+import subprocess
 import sys
 from dataclasses import fields
 from decimal import Decimal
@@ -13,6 +15,7 @@ from paystreak.keywords import flag
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Period, Schedule
 from paystreak.orders.options import GenerateOptions, ReadOptions
+from tests.cli.running import finish, start
 from tests.output.samples import json_lines, rows_of
 from tests.shared_data import shared
 
@@ -120,7 +123,7 @@ def test_the_demo_tells_its_story_and_its_commands_give_its_tables(paystreak):
         ("mine orders.csv --from yesterday", "--from"),
         ("mine orders.csv --format xml", "--format"),
         ("mine orders.csv --measures fun", "--measures"),
-        ("mine orders.csv --output a.xlsx", "names no format"),
+        ("mine orders.csv --output a.docx", "names no format"),
         ("mine orders.csv --output nowhere/a.csv", "nowhere/a.csv: No such file"),
         ("mine orders.csv --output orders.csv/a.csv", "orders.csv/a.csv: Not a directory"),
         ("mine orders.csv --output .", "directory"),
@@ -162,12 +165,20 @@ def test_running_out_of_memory_is_a_limit(paystreak, monkeypatch):
     assert "out of memory" in result.err
 
 
-def test_a_missing_extra_is_named(paystreak, monkeypatch):
+def test_a_missing_extra_is_named_by_its_libraries(paystreak, monkeypatch):
+    assert paystreak("mine orders.csv --output book.xlsx").status == 0
     monkeypatch.setitem(sys.modules, "fastexcel", None)
-    monkeypatch.setattr(ps, "mine", lambda *arguments, **options: __import__("fastexcel"))
-    result = paystreak("mine orders.csv")
+    result = paystreak("mine book.xlsx")
     assert result.status == 2
-    assert "paystreak[excel]" in result.err
+    assert "book.xlsx is a workbook, which needs: pip install 'fastexcel>=" in result.err
+
+
+def test_the_shell_can_complete_commands_and_options(paystreak, folder):
+    script = folder / "completion.bash"
+    install = "--install-completion --shell bash --output completion.bash"
+    assert finish(start(install, env=os.environ | {"HOME": str(folder)})).status == 0
+    ask = 'COMP_WORDS=(paystreak mine --min-ut); COMP_CWORD=2; _paystreak; echo "${COMPREPLY[@]}"'
+    assert subprocess.getoutput(shlex.join(["bash", "-c", f". {script}; {ask}"])) == "--min-utility"
 
 
 def test_every_option_is_in_the_help_and_in_the_manual(paystreak):

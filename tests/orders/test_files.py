@@ -280,3 +280,20 @@ def test_an_unclosed_quote_swallows_no_row(tmp_path, rows):
     path.write_text("order,item,value,note\n" + rows)
     with pytest.raises(ps.InputError, match="row 2: a quoted cell is not closed"):
         ps.read(path)
+
+
+@pytest.mark.parametrize("label", ["plain", '"two\nlines"', '12" pizza', "café"])
+def test_a_large_csv_file_is_read_in_blocks_as_it_would_be_whole(tmp_path, monkeypatch, label):
+    rows = [
+        f"{row // 3},2025-03-01 09:{row // 3:02}{':00' * (row < 99)},i{row % 7},{label},{row}"
+        for row in range(150)
+    ]
+    path = tmp_path / "orders.csv"
+    path.write_text("\ufeffSales\r\norder,time,sku,name,value\r\n" + "\r\n".join(rows), newline="")
+    whole = ps.mine(path, top=50).to_polars()
+    monkeypatch.setattr("paystreak.orders.files.LARGE", 0)
+    monkeypatch.setattr("paystreak.orders.files.BLOCK", 1000)
+    assert ps.mine(path, top=50).to_polars().equals(whole)
+    path.write_bytes(path.read_bytes().replace(b",140", b",x"))
+    with pytest.raises(ps.InputError, match="row 143, column 'value'"):
+        ps.read(path)

@@ -85,7 +85,7 @@ def test_tables_are_exact(monkeypatch):
     assert frame.schema["utility"] == pl.Decimal(38, 12)
     assert [(tuple(i), u, c) for i, u, c in frame.drop("labels").rows()] == list(answer)
     assert frame["labels"][-1].to_list() == ["cake", "Assam"]
-    assert answer.to_pandas().to_dict("records") == frame.to_dicts()
+    assert answer.to_pandas(exact=True).to_dict("records") == frame.to_dicts()
     assert answer[:0].to_polars().schema == frame.schema
 
 

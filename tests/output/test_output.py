@@ -22,7 +22,7 @@ def test_the_ending_picks_the_format(tmp_path, name, format):
 
 def test_an_unknown_ending_needs_a_format(tmp_path):
     with pytest.raises(OptionError, match="names no format"):
-        ANSWER.write(tmp_path / "a.xlsx")
+        ANSWER.write(tmp_path / "a.docx")
     with pytest.raises(OptionError, match="`format` is one of"):
         ANSWER.write(tmp_path / "a.csv", "xml")
     ANSWER.write(str(tmp_path / "a.out"), "spmf")

@@ -107,7 +107,7 @@ def test_the_command_says_what_it_chose_and_writes_only_pages(tmp_path, capsys):
 
 def test_a_missing_library_is_named_with_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
-    with pytest.raises(ImportError, match=r"pip install 'paystreak\[report\]'"):
+    with pytest.raises(ImportError, match=r"pip install 'jinja2>=[\d.]+' 'plotly>="):
         ps.report([{"a": 1}])
 
 

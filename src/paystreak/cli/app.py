@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 from paystreak.cli import notices
 from paystreak.cli.flags import HelpColumns
 from paystreak.keywords import unknown_option
-from paystreak.model.errors import LimitError, OptionError, PaystreakError
+from paystreak.model.errors import LimitError, OptionError, PaystreakError, without_passwords
 
 _COMMANDS = {
     "demo": "See it work on a generated shop.",
@@ -32,16 +32,6 @@ Which sets of products earn the most, exactly and as sales arrive.
   $ paystreak bundles orders.csv
 $ paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
 $ paystreak watch orders.csv --window 28d --every 1d --changes"""
-_EXTRAS = {
-    "fastexcel": "excel",
-    "pandas": "pandas",
-    "pyarrow": "pandas",
-    "jinja2": "report",
-    "plotly": "report",
-    "confluent_kafka": "kafka",
-    "dask": "cluster",
-    "distributed": "cluster",
-}
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -57,7 +47,7 @@ def run(arguments: Sequence[str]) -> int:
         typed = error.token.keyword or error.token.value
         return _fail(str(unknown_option(_keyword(typed), map(_keyword, flags))))
     except CycloptsError as error:
-        return _fail(str(error))
+        return _fail(without_passwords(str(error)))
     except OptionError as error:
         notices.error(str(error))
         notices.offer(arguments, error.choices)
@@ -72,10 +62,6 @@ def run(arguments: Sequence[str]) -> int:
         _drop_output()
         cause = error.strerror or str(error)
         return _fail(f"{error.filename}: {cause}" if error.filename else cause)
-    except ModuleNotFoundError as error:
-        if (extra := _EXTRAS.get(str(error.name).partition(".")[0])) is None:
-            raise
-        return _fail(f"this needs {error.name}: pip install 'paystreak[{extra}]'")
     return 0
 
 
@@ -100,12 +86,13 @@ def _app() -> App:
             sort_key=place,
             validator=_spare_the_input,
         )
+    app.register_install_completion_command(help="Have your shell complete commands and options.")
     return app
 
 
-def _spare_the_input(output: Path | None = None, **given: Any) -> None:
+def _spare_the_input(output: Path | str | None = None, **given: Any) -> None:
     """Results never take the place of what they were made from."""
-    if output is None or not output.is_file():
+    if output is None or not Path(output).is_file():
         return
     tables = filter(
         None, (given.get(name) for name in ("profits", "products", "orders", "taxonomy"))

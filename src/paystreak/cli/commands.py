@@ -1,8 +1,6 @@
 """The commands. Each opens its output first, so that a wrong folder is known before any work."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,7 +22,6 @@ from paystreak.output.destination import (
     Format,
     checked_measures,
     format_of,
-    is_replaceable,
     lent,
     output_file,
     refuse_unreadable,
@@ -33,7 +30,10 @@ from paystreak.output.destination import (
 
 _PAGE = Path("report.html")
 _BY_ENDING = "By default a table, or what the ending of --output names."
-_FILES = "CSV, Excel, Parquet, JSON Lines or SPMF files, folders or patterns; - for a pipe."
+_FILES = (
+    "CSV, Excel, Parquet, JSON Lines or SPMF files, folders or patterns, here or at s3://;"
+    " a database's URL or file; or - for a pipe."
+)
 _MEASURES = "Add a measure such as share, support or lift as a column, or all. May repeat."
 
 Files = Annotated[list[str], Parameter(group=INPUT, help=_FILES)]
@@ -42,7 +42,8 @@ OutputFile = Annotated[
 ]
 SetsFormat = Annotated[Format | None, Parameter(group=RESULTS, help=_BY_ENDING)]
 TableFormat = Annotated[
-    Literal["table", "csv", "jsonl", "parquet"] | None, Parameter(group=RESULTS, help=_BY_ENDING)
+    Literal["table", "csv", "jsonl", "parquet", "xlsx"] | None,
+    Parameter(group=RESULTS, help=_BY_ENDING),
 ]
 OrdersFormat = Annotated[
     Literal["csv", "jsonl", "parquet", "spmf"] | None,
@@ -101,7 +102,7 @@ def _write_sets(
         from paystreak.output.writers import writer_for
 
         answer = find()
-        with writer_for(format, stream) as writer:
+        with writer_for(format, stream, origin=answer.origin) as writer:
             writer.write((answer.measures(*measures) if measures else answer).blocks())
         if footnote and writer.sets and format == "table":
             stream.write(f"\n{footnote}\n".encode())
@@ -185,6 +186,7 @@ def compare(
 def _write_table(find: Callable[[], Any], format: Format | None, output: Path | None) -> Any:
     chosen = table_format(output, format)
     with output_file(output) as stream:
+        refuse_unreadable(chosen, stream)
         found = find()
         found.write_to(stream, chosen)
     return found
@@ -193,12 +195,15 @@ def _write_table(find: Callable[[], Any], format: Format | None, output: Path | 
 @with_flags_of(WatchKeywords)
 def watch(
     sources: Annotated[
-        list[str], Parameter(group=INPUT, help="Files as for mine, - or kafka://HOST:PORT/TOPIC.")
+        list[str], Parameter(group=INPUT, help="Sources as for mine, - or kafka://HOST:PORT/TOPIC.")
     ],
     /,
     *,
     format: SetsFormat = None,
-    output: OutputFile = None,
+    output: Annotated[
+        str | None,
+        Parameter(group=RESULTS, help="Write to this file, or to kafka://HOST:PORT/TOPIC."),
+    ] = None,
     measures: Measures = (),
     changes: Annotated[
         bool, Parameter(group=RESULTS, help="Print only what entered or left.")
@@ -206,46 +211,12 @@ def watch(
     **keywords: Any,
 ) -> None:
     """Follow the sets that earn the most as a window slides over the orders."""
-    options, chosen = Options.of(keywords), format_of(output, format)
     if checked_measures(measures) and changes:
         raise OptionError("--measures describes whole answers, so it cannot go with --changes")
-    from paystreak.inputs import live_source
-    from paystreak.live.watch import Watch
-    from paystreak.output.writers import writer_for
+    Options.of(keywords)
+    from paystreak.cli.watching import write_reports
 
-    is_saved = options.live.checkpoint is not None
-    is_endless = live_source(sources) not in (None, "-") and not options.live.stop_at_end
-    if chosen == "parquet" and (is_saved or is_endless):
-        raise OptionError("a Parquet file cannot be added to as reports come: use jsonl or csv")
-    with ExitStack() as opened:
-        run = opened.enter_context(Watch(sources, options))
-        if output and chosen != "parquet" and is_replaceable(output) and (is_saved or run.is_live):
-            style = [f"--format {chosen}", *["--changes"] * changes]
-            style += [f"--measures {name}" for name in measures]
-            stream, appending = run.open_output(output, " ".join(style))
-        else:
-            stream, appending = opened.enter_context(output_file(output)), False
-        if is_saved:
-            opened.enter_context(_saving_first(run.interrupt))
-        batches = run.reports(whole=not changes)
-        if stream.isatty() and not (format or output or changes):
-            from paystreak.cli.live_table import LiveTable
-
-            table = opened.enter_context(LiveTable(measures))
-            for batch in batches:
-                table.show(batch)
-            sets = table.sets
-        else:
-            writer = opened.enter_context(writer_for(chosen, stream, appending=appending))
-            for batch in batches:
-                writer.write(batch.blocks(changes=changes, measures=measures))
-                stream.flush()
-                # What goes into a pipe may come out on the terminal, in the middle of this line.
-                if stream.seekable() and not stream.isatty():
-                    notices.status(f"Written up to {batch.last.end}")
-            sets = writer.sets
-    if sets == 0 and not run.is_resumed:
-        run.explain_empty()
+    write_reports(sources, keywords, format, output, measures, changes=changes)
 
 
 @with_flags_of(WindowKeywords)
@@ -336,18 +307,8 @@ def _write_orders(chunks: Any, output: Path | None, format: Format | None) -> No
     """Orders are written to be read again, so as CSV where other results would be a table."""
     from paystreak.orders.writing import write_baskets
 
-    format = format_of(output, format)
+    if (format := format_of(output, format)) == "xlsx":
+        raise OptionError("orders are written as .csv, .jsonl, .parquet or .spmf")
     with output_file(output) as stream, lent(stream) as sink:
         refuse_unreadable(format, stream)
         write_baskets(chunks, sink, "csv" if format == "table" else format)
-
-
-@contextmanager
-def _saving_first(interrupt: Callable[[], None]) -> Iterator[None]:
-    numbers = signal.SIGINT, signal.SIGTERM
-    before = [signal.signal(number, lambda *_: interrupt()) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)

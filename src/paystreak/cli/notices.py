@@ -12,7 +12,7 @@ from typing import Any
 
 from paystreak.keywords import with_flags
 from paystreak.model import progress
-from paystreak.model.errors import spelt
+from paystreak.model.errors import spelt, without_passwords
 from paystreak.output.escapes import visible_lines
 
 SURPLUS_IN_WORDS = """\
@@ -111,5 +111,6 @@ def error(message: str) -> None:
 def offer(arguments: Sequence[str], choices: Sequence[Mapping[str, Any]]) -> None:
     """Print the command again with each of the choices that would settle it, ready to paste."""
     for choice in choices:
-        command = f"  paystreak {shlex.join(arguments)} {with_flags(spelt(choice))}"
+        typed = shlex.join(map(without_passwords, arguments))
+        command = f"  paystreak {typed} {with_flags(spelt(choice))}"
         print(visible_lines(command), file=sys.stderr, flush=True)

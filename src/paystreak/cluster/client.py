@@ -14,12 +14,11 @@ from typing import Any, TypeVar
 
 from paystreak.model import progress
 from paystreak.model.errors import InputError, LimitError, OptionError
+from paystreak.model.extras import needing
 from paystreak.model.query import Method
 
-try:
+with needing("cluster", "`cluster`"):
     from distributed import Client, KilledWorker, LocalCluster
-except ImportError:
-    raise OptionError("`cluster` needs: pip install 'paystreak[cluster]'") from None
 
 T = TypeVar("T")
 

@@ -16,9 +16,9 @@ from paystreak.model.baskets import NO_BASKETS, Baskets, joined, recoded, starts
 from paystreak.model.errors import InputError
 from paystreak.orders.assembly import assemble
 from paystreak.orders.exact import Exact
-from paystreak.orders.files import files_in
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.reading import read_orders
+from paystreak.orders.reading import files_needed, read_orders
+from paystreak.orders.sources import Stored, files_in, name_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,14 +42,18 @@ class History:
     def of(orders: Any, options: Options, cluster: Cluster, *, by_time: bool) -> History:
         """The baskets that count. Parquet files are only surveyed, each by a worker."""
         files = files_in(orders) or []
-        suffixes = {file.suffix.lower() if isinstance(file, Path) else "" for file in files}
-        if not suffixes or not suffixes <= {".parquet", ".pq"}:
+        if (
+            not files
+            or not all(map(_is_for_workers, files))
+            or _looks_across_files(options.reading)
+        ):
             return History(finished_input(orders, options, by_time=by_time))
-        paths = [str(file.absolute()) for file in files]
+        files = files_needed(files, options.reading, options.period)
+        paths = [name_of(own.absolute() if isinstance(own, Path) else own) for own in files]
         named = {*options.query.include, *options.query.exclude}
         surveys = list(cluster.map(partial(_survey, reading=options.reading, named=named), paths))
         accounts = [read.account for _, read in surveys]
-        if not _stand_alone(accounts, options.reading) or _may_overlap([own for own, _ in surveys]):
+        if not _stand_alone(accounts) or _may_overlap([own for own, _ in surveys]):
             return History(finished_input(orders, options, by_time=by_time))
         index = _index(paths, surveys)
         tell_reading(index)
@@ -79,16 +83,20 @@ class History:
         return replace(recoded(pieces, sorted(pieces.names)), times=index.times, keys=None)
 
 
-def _stand_alone(accounts: list[Any], reading: ReadOptions) -> bool:
+def _is_for_workers(file: Any) -> bool:
+    return isinstance(file, Path | Stored) and file.name.lower().endswith((".parquet", ".pq"))
+
+
+def _looks_across_files(reading: ReadOptions) -> bool:
+    wide = {"where", "items_where", "across", "level", "taxonomy"}
+    return bool(reading.given() & wide) or reading.repeats not in (None, "auto")
+
+
+def _stand_alone(accounts: list[Any]) -> bool:
     """Whether files can be read one by one, with nothing in one that bears on another's baskets."""
     readings = {(account.columns, *account.totals) for account in accounts if account.baskets}
     reaches = (account.returns or account.taken_off or account.left_out for account in accounts)
-    return (
-        len(readings) <= 1
-        and not any(reaches)
-        and not reading.given() & {"where", "items_where", "across", "level", "taxonomy"}
-        and reading.repeats in (None, "auto")
-    )
+    return len(readings) <= 1 and not any(reaches)
 
 
 def _may_overlap(surveys: list[pl.DataFrame]) -> bool:
@@ -110,7 +118,7 @@ def _survey(path: str, reading: ReadOptions, named: set[str]) -> tuple[pl.DataFr
     """A row per basket of a file, and no baskets but with all that the reader has to say."""
     import polars as pl
 
-    if not Path(path).exists():
+    if "://" not in path and not Path(path).exists():
         raise InputError(f"{path}: a worker finds no such file. Workers read Parquet themselves.")
     baskets = read_orders(path, reading)
     ids = baskets.ids

@@ -17,16 +17,17 @@ from typing import Any
 import numpy as np
 
 from paystreak.live.arrivals import PATIENCE, Arrivals, MessageParser, refusal
-from paystreak.live.kafka_settings import KafkaSettings
+from paystreak.live.kafka_settings import CONNECT_SECONDS, KafkaSettings
 from paystreak.live.partitions import Partition, merge
 from paystreak.model import progress
 from paystreak.model.errors import InputError, OptionError
+from paystreak.model.extras import needing
 from paystreak.model.schedule import LiveOptions
 from paystreak.model.times import NO_TIME
 from paystreak.orders.envelopes import tombstone
 from paystreak.stream.checkpoint import State
 
-try:
+with needing("kafka", "Kafka"):
     from confluent_kafka import (
         OFFSET_BEGINNING,
         Consumer,
@@ -34,10 +35,7 @@ try:
         KafkaException,
         TopicPartition,
     )
-except ImportError:
-    raise OptionError("a Kafka source needs: pip install 'paystreak[kafka]'") from None
 
-CONNECT_SECONDS = 10
 _LOOK_EVERY = 30
 """Seconds between looks for new partitions."""
 _BATCH = 1 << 15
@@ -275,8 +273,7 @@ class Topic:
                 progress.warn(f"Kafka: {self._troubles[error.code()]}. Still trying.")
 
     def _told(self, error: Exception) -> str:
-        cause = error.args[0]
-        return self._settings.redacted(cause.str() if isinstance(cause, KafkaError) else str(cause))
+        return self._settings.told(error.args[0])
 
     def _failure(self, error: Exception) -> InputError:
         if (

@@ -10,6 +10,8 @@ import numpy as np
 
 from paystreak.model.errors import InputError, OptionError
 
+CONNECT_SECONDS = 10
+
 _ADDRESS = re.compile(r"kafka://([^/@?#\s]+)/([\w.-]{1,249})", re.ASCII)
 _SETTING = re.compile(r"([a-z0-9._]+)\s*=\s*(.*)")
 _SECRET = re.compile(r"password|secret|passphrase|key|jaas|token|pem|\.config$|username")
@@ -25,6 +27,11 @@ _DEFAULTS = {
     # With a full queue the client stops fetching for this long: a second by default.
     "fetch.queue.backoff.ms": "10",
 }
+_SENDING = {
+    "client.id": "paystreak",
+    "partitioner": "murmur2_random",  # A key goes to the partition that Java's clients give it.
+    "message.timeout.ms": "60000",
+}
 _FIXED = {
     "enable.auto.commit": "false",  # The checkpoint holds the offsets.
     "enable.partition.eof": "true",  # How an idle partition is told from a slow one.
@@ -34,13 +41,13 @@ _FIXED = {
 
 
 class KafkaSettings:
-    """Where a topic is, and the settings of the client that reads it."""
+    """Where a topic is, and the settings of the client that reads or writes it."""
 
     def __init__(self, address: str, file: Path | None) -> None:
         match = _ADDRESS.fullmatch(address)
         if match is None:  # It is not quoted: it may hold a password.
             raise OptionError(
-                "a Kafka source is kafka://HOST:PORT/TOPIC; user and password go in `kafka_config`"
+                "a Kafka topic is kafka://HOST:PORT/TOPIC; user and password go in `kafka_config`"
             )
         self.servers, self.topic = match.groups()
         self._given = {} if file is None else _read(file)
@@ -50,6 +57,14 @@ class KafkaSettings:
 
     def for_client(self) -> dict[str, Any]:
         return _DEFAULTS | self._given | _FIXED | {"bootstrap.servers": self.servers}
+
+    def for_producer(self) -> dict[str, Any]:
+        own = {"bootstrap.servers": self.servers, "enable.idempotence": "true"}
+        return _SENDING | self._given | own
+
+    def told(self, error: Any) -> str:
+        """One of the client's errors, in words that are safe to show."""
+        return self.redacted(error.str() if hasattr(error, "str") else str(error))
 
     def redacted(self, text: str) -> str:
         """A message of the client's, which may quote a setting or any stretch of one."""

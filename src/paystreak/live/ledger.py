@@ -23,8 +23,9 @@ from paystreak.model.repeats import CREDIT, REMOVED, VERSION, Order
 from paystreak.model.series import refuse_if_forked
 from paystreak.model.strays import Distances, strays_among
 from paystreak.orders.assembly import with_orders
-from paystreak.orders.files import files_in, named_file, read_bytes
+from paystreak.orders.files import read_bytes
 from paystreak.orders.reading import read_orders
+from paystreak.orders.sources import files_in, named_file
 from paystreak.stream.checkpoint import State
 from paystreak.stream.earlier import reconcile
 from paystreak.stream.watcher import Watcher

@@ -22,8 +22,9 @@ import numpy as np
 from paystreak.live.arrivals import PATIENCE, Arrivals, MessageParser, SpmfParser, refusal
 from paystreak.model import progress
 from paystreak.model.errors import InputError, LimitError, counted
-from paystreak.orders.files import MAX_LINE, named_file
+from paystreak.orders.files import MAX_LINE
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.sources import named_file
 from paystreak.stream.checkpoint import State
 
 NAME = "standard input"

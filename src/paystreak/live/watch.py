@@ -6,7 +6,7 @@ checkpoint makes again, byte for byte, whatever was made after that checkpoint.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
@@ -60,6 +60,8 @@ class Watch:
         self._lateness = parse_duration(self._live.lateness or "0s")
         self._opened = ExitStack()
         self._output: GrowingOutput | None = None
+        self.before_save: Callable[[], None] = lambda: None
+        """Returns once the reports so far are safe, if they do not go to a file."""
         self._unsaved = self._running = self._stopping = False
         self._save_at = inf
         self._largest: int | None = None
@@ -261,6 +263,7 @@ class Watch:
         if self._live.checkpoint is None:
             return
         started, options = monotonic(), self.options
+        self.before_save()
         state = self._intake.state()
         own = {
             "lateness": self._lateness,

@@ -4,6 +4,7 @@ A message names an option as Python spells it, in backticks. The command line tu
 flags before it prints the message.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
@@ -79,3 +80,13 @@ def quoted(text: object) -> str:
     """Text from the input, made short and safe enough for a message."""
     text = str(text)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def without_passwords(text: str) -> str:
+    """Text in which no URL shows its password."""
+    text = (
+        re.sub(r"(://[^\s:/]*:)(?!\d+/[^\s?]*\?)[^\n]*@", r"\1***@", text) if "@" in text else text
+    )
+    return re.sub(
+        r"(?i)([?&;]\w*(password|passwd|pwd|secret|token|_connect)=)[^&\s]*", r"\1***", text
+    )

@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from weakref import WeakSet
 
 _log = logging.getLogger("paystreak")
@@ -52,11 +53,26 @@ def muted() -> Iterator[None]:
 _muted: set[int] = set()
 
 
+@contextmanager
+def overheard(hear: Callable[[str], None]) -> Iterator[None]:
+    """Pass this thread's notes and warnings to `hear` as well."""
+    token = _overhearing.set(hear)
+    try:
+        yield
+    finally:
+        _overhearing.reset(token)
+
+
+_overhearing: ContextVar[Callable[[str], None]] = ContextVar("hear", default=lambda message: None)
+
+
 def note(*messages: str) -> None:
     for message in messages:
+        _overhearing.get()(message)
         listener.note(message, logging.INFO)
 
 
 def warn(message: str) -> None:
     if threading.get_ident() not in _muted:
+        _overhearing.get()(message)
         listener.note(message, logging.WARNING)

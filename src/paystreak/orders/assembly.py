@@ -20,11 +20,14 @@ from paystreak.model.repeats import REMOVED, Order, Repeats, amended, is_whole, 
 from paystreak.model.series import text_column
 from paystreak.orders.exact import Exact, from_millionths, limit_of
 
+_IDS_AT_ONCE = 1 << 18
+
 
 class Coder(Record):
     """Numbers integer ids from 0, in the order of their first appearance."""
 
     ids: Vector[int]
+    start: int  # How many ids came before these.
     codes: Vector[Int32]  # One per id: the output.
     distinct: Vector[int]  # The id of each code.
     firsts: Vector[int]  # Where in `ids` each code first appeared.
@@ -58,16 +61,18 @@ def assign_codes(coder: Coder) -> None:
         slot = _slot_of(coder, coder.ids[at])
         if not coder.slots[slot]:
             coder.distinct.append(coder.ids[at])
-            coder.firsts.append(at)
+            coder.firsts.append(coder.start + at)
             coder.slots[slot] = len(coder.distinct)
         coder.codes[at] = coder.slots[slot] - 1
 
 
 def factorize(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A code per id, and the index at which each code first appears."""
-    codes = np.empty(len(ids), np.int32)
-    coder = Coder(ids=ids, codes=codes)
-    assign_codes(coder)
+    codes, coder = np.empty(len(ids), np.int32), Coder()
+    for start in range(0, len(ids), _IDS_AT_ONCE):  # Narrow ids are widened a stretch at a time.
+        own = slice(start, start + _IDS_AT_ONCE)
+        coder.ids, coder.codes, coder.start = ids[own], codes[own], start
+        assign_codes(coder)
     return codes, coder.firsts.take()
 
 

@@ -1,26 +1,32 @@
-"""Finding the files that the user means, and telling what kind each one is."""
+"""Loading a file: unpacking it, decoding it, and telling what kind it is."""
 
 from __future__ import annotations
 
 import codecs
-import glob
 import gzip
 import io
 import json
-import os
 import re
 import signal
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from paystreak.model.errors import InputError, LimitError, OptionError, option, quoted
 from paystreak.orders.options import InputFormat, ReadOptions
+from paystreak.orders.sources import (
+    DATABASE_ALONE,
+    DATABASE_FILE,
+    ENDINGS,
+    first_bytes,
+    is_parquet,
+    name_of,
+)
 
 MAX_LINE = 2**24
 """The most bytes in one line of a text file."""
@@ -33,7 +39,9 @@ MAX_EMPTY_LINES = 2**22
 _ANY_RATIO, _MOST_RATIO = 2**27, 200
 """Past the first size, a file may unpack to so many times its own. Orders reach about 20."""
 
-_ENDINGS = re.compile(r"\.(csv|tsv|txt|spmf|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods)(\.gz)?$", re.I)
+LARGE, BLOCK = 2**26, 2**24
+"""A CSV file of more bytes than the first stays on disk, and is read about a block at a time."""
+
 _SIGNATURES: dict[bytes, InputFormat] = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "excel",
@@ -72,67 +80,17 @@ class File:
     name: str
     kind: InputFormat
     data: bytes
-    path: Path | None = None
-    """Set for a Parquet file on disk, whose `data` is left there for Polars to pick from."""
+    path: Path | str | None = None
+    """Set for a file that is left where it is. `data` then has at most its first lines."""
     notes: tuple[str, ...] = ()
 
     def line_at(self, offset: int) -> int:
         """The number of the line that holds a byte."""
         return self.data.count(b"\n", 0, offset) + 1
 
-
-def is_file_like(source: Any) -> bool:
-    """Whether this is a path, a pattern, "-" or an open file."""
-    is_chunked = type(source).__module__.startswith("pandas")  # Its readers `read` tables.
-    is_open = callable(getattr(type(source), "read", None)) and not is_chunked
-    return isinstance(source, str | os.PathLike) or is_open
-
-
-def files_in(orders: Any) -> list[Any] | None:
-    """The files that one source or a list of them names, or None if the orders are not files."""
-    sources = orders if isinstance(orders, list | tuple) else [orders]
-    if not sources or not all(map(is_file_like, sources)):
-        return None
-    return list(dict.fromkeys(chain.from_iterable(map(expand, sources))))  # Patterns may overlap.
-
-
-def expand(source: Any) -> list[Any]:
-    """The files in a folder or matching a pattern, in natural order. Anything else is itself."""
-    if not isinstance(source, str | os.PathLike) or source == "-":
-        return [source]
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - that of Path raises for ~nobody
-    if os.path.isdir(path):  # noqa: PTH112 - that of Path raises for a name that is too long
-        found = [
-            file
-            for file in path.rglob("*")
-            if _ENDINGS.search(file.name) and file.is_file() and _is_data(file.relative_to(path))
-        ]
-    elif not os.path.lexists(path) and re.search(r"[*?[]", str(path)):
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 - may be absolute
-        found = [file for file in matches if file.is_file() and not file.name.startswith("~$")]
-    else:
-        return [path]
-    if not found:
-        raise InputError(f"{source}: no order files there")
-    return sorted(found, key=_natural)
-
-
-def _is_data(path: Path) -> bool:
-    """Hidden files, the marks of unfinished data sets and Excel's lock files are not."""
-    return not any(part.startswith((".", "_", "~$")) for part in path.parts)
-
-
-def _natural(path: Path) -> list[str]:
-    """A key that puts day2 before day10, and orders.csv before its download "orders (1).csv"."""
-    parts = *path.parts[:-1], _ENDINGS.sub("\0\\g<0>", path.name)
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in parts]
-
-
-def name_of(source: Path | str | IO[Any]) -> str:
-    """What to call a path, "-" or an open file in a message."""
-    if isinstance(source, str):
-        return "standard input"
-    return str(source if isinstance(source, Path) else getattr(source, "name", "the input"))
+    def blocks(self) -> Iterator[bytes]:
+        """All of a text file, in pieces that end with a line."""
+        return iter([self.data]) if self.path is None else _blocks(Path(self.path))
 
 
 def read_bytes(source: Path | str | IO[Any]) -> tuple[str, bytes]:
@@ -154,11 +112,15 @@ def read_bytes(source: Path | str | IO[Any]) -> tuple[str, bytes]:
 
 def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
     """A path, "-" or an open file, unpacked and with its kind known."""
-    if isinstance(source, Path) and options.input_format in (None, "parquet"):
-        with suppress(OSError), source.open("rb") if source.is_file() else io.BytesIO() as stream:
-            if stream.read(4) == b"PAR1":
-                return File(str(source), "parquet", b"", source)
+    if options.input_format in (None, "parquet") and is_parquet(source):
+        return File(
+            name_of(source), "parquet", b"", source if isinstance(source, Path) else name_of(source)
+        )
+    if isinstance(source, Path) and (file := _left_on_disk(source, options)):
+        return file
     name, data = read_bytes(source)
+    if DATABASE_FILE.match(data):
+        raise InputError(f"{name} is a database. {DATABASE_ALONE}")
     if isinstance(source, io.TextIOBase):
         return _text_file(name, data.removeprefix(codecs.BOM_UTF8), options)
     data = _unpacked(name, data)
@@ -169,6 +131,36 @@ def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
         return File(name, kind, data)
     data, notes = _to_utf8(name, data, options.encoding)
     return _text_file(name, data, options, notes)
+
+
+def _left_on_disk(path: Path, options: ReadOptions) -> File | None:
+    """A large CSV file, if its bytes are fit for use as they stand."""
+    if options.encoding or not first_bytes(path) or not LARGE < path.stat().st_size <= MAX_BYTES:
+        return None
+    file = None
+    with suppress(UnicodeError, LimitError):
+        for block in _blocks(path):
+            if not block.isascii():
+                block.decode()
+            own = _text_file(str(path), block, options)
+            file = file or replace(own, path=path)
+            if own.data is not block or file.kind != "csv" or b"\0" in block[:100]:
+                return None
+        return file
+    return None
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        start = len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8)
+        while True:
+            stream.seek(start + BLOCK)  # To find the end first spares a copy of the block.
+            size = BLOCK + len(stream.readline(MAX_LINE + 1))
+            stream.seek(start)
+            if not (block := stream.read(size)):
+                return
+            start += len(block)
+            yield block if block.endswith(b"\n") else block + b"\n"
 
 
 def _unpacked(name: str, data: bytes) -> bytes:
@@ -294,7 +286,7 @@ def _array_as_lines(name: str, data: bytes) -> bytes:
 
 
 def _kind_of_text(name: str, data: bytes) -> InputFormat:
-    ending = match[1].lower() if (match := _ENDINGS.search(name)) else ""
+    ending = match[1].lower() if (match := ENDINGS.search(name)) else ""
     if _JSON.match(data) or ending in ("json", "jsonl", "ndjson"):
         return "jsonl"
     if ending in ("csv", "tsv"):
@@ -321,13 +313,6 @@ def sample_records(file: File) -> list[dict[str, Any]]:
             f"{file.name} is neither a JSON array nor JSON Lines, with a whole object on each line"
         )
     return records
-
-
-def named_file(name: str, data: bytes) -> io.BytesIO:
-    """Bytes as an open file, under the name that messages are to use."""
-    file = io.BytesIO(data)
-    file.name = name
-    return file
 
 
 def key_of_lines(record: Mapping[Any, Any]) -> Any:

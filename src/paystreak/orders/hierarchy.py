@@ -12,8 +12,9 @@ from paystreak.model.baskets import BARRED, Baskets
 from paystreak.model.errors import InputError, quoted
 from paystreak.model.ids import id_of
 from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
-from paystreak.orders.files import expand, is_file_like, load
+from paystreak.orders.files import load
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.sources import expand, is_file_like
 
 MOST_LEVELS = 64
 

@@ -56,6 +56,8 @@ class ReadOptions:
     category: str | None = None
     level: Sequence[str] = ()
     taxonomy: Path | None = None
+    query: str | None = None
+    table: str | None = None
     input_format: InputFormat | None = None
     layout: Layout | None = None
     sheet: Sequence[str] = ()
@@ -104,6 +106,8 @@ class ReadOptions:
                 )
         if {"level", "taxonomy"} <= given:
             raise OptionError("`level` and `taxonomy` are two ways to give categories: give one")
+        if {"query", "table"} <= given:
+            raise OptionError("`query` and `table` are two ways to say what to read: give one")
         if {"category", "label"} <= given:
             raise OptionError("a `label` names a product, so it cannot go with `category`")
         if {"profits", "discount_rate"} <= given:

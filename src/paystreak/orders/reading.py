@@ -10,19 +10,23 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from paystreak.model import progress
 from paystreak.model.account import Account, are_other_currencies
 from paystreak.model.baskets import Baskets, lines_of
-from paystreak.model.errors import InputError, OptionError
+from paystreak.model.errors import InputError, OptionError, option
+from paystreak.model.schedule import Period
 from paystreak.orders.assembly import Skips, from_lines
 from paystreak.orders.exact import Exact
-from paystreak.orders.files import File, files_in, load, name_of, named_file
+from paystreak.orders.files import File, load
 from paystreak.orders.hierarchy import read_taxonomy, with_taxonomy
 from paystreak.orders.messages import holds_baskets, read_messages
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.sources import database_in, files_in, folder_columns, name_of, named_file
 from paystreak.orders.spmf import read_spmf
 from paystreak.orders.tables.names import are_order_lines
 
@@ -31,16 +35,49 @@ _BASKETS = "a basket a line"
 _FAMILIES = {"spmf": "SPMF's utilities", "fimi": "items alone"}
 
 
-def read_orders(source: Any, options: ReadOptions) -> Baskets:
-    """The baskets in anything that `paystreak.read` takes, in order of time if they have times."""
+def read_orders(source: Any, options: ReadOptions, period: Period | None = None) -> Baskets:
+    """The baskets in anything that `paystreak.read` takes, in order of time if they have times.
+
+    Baskets outside the `period` may be missing, since their files need not be read.
+    """
     if isinstance(source, Baskets):
         if options.by not in (None, "none") and source.keys is None and len(source):
             raise OptionError("these baskets were read without `by`: give it to read()")
         options.refuse_columns("baskets that have been read", allowed=("by",))
         return with_taxonomy(source, read_taxonomy(options.taxonomy))
     taxonomy, files = read_taxonomy(options.taxonomy), files_in(source)
-    baskets = _read_files(files, options) if files else _read_objects(source, options)
+    if database := database_in(source):
+        baskets = _read_database(database, options)
+    elif given := options.given() & {"query", "table"}:
+        raise OptionError(
+            f"{option(given.pop())} is for a database's URL, or a SQLite or DuckDB file"
+        )
+    elif files:
+        baskets = _read_files(files_needed(files, options, period or Period()), options)
+    else:
+        baskets = _read_objects(source, options)
     return with_taxonomy(_accounted(baskets, options), taxonomy or baskets.taxonomy)
+
+
+def files_needed(files: list[Any], options: ReadOptions, period: Period) -> list[Any]:
+    """The files, less those partitions that a question can do without."""
+    if not (options.where or period != Period()) or len(files) < 2:
+        return files
+    if not all(folder_columns(name_of(file)) for file in files):
+        return files
+    from paystreak.orders.tables.folders import needed_partitions
+
+    if len(needed := needed_partitions(files, options, period)) < len(files):
+        progress.note(f"By their folders, {len(needed):,} of {len(files):,} files are needed.")
+    return needed
+
+
+def _read_database(source: str | Path, options: ReadOptions) -> Baskets:
+    from paystreak.orders.tables.databases import open_database
+    from paystreak.orders.tables.lines import from_tables
+
+    with open_database(source, options) as table:
+        return from_tables(table, (), options)
 
 
 def _accounted(baskets: Baskets, options: ReadOptions) -> Baskets:

@@ -17,6 +17,7 @@ from paystreak.model.query import Query
 from paystreak.model.series import as_lists, text_column
 from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
 from paystreak.model.window import Window
+from paystreak.output.destination import Origin
 from paystreak.output.order import Alphabet, best_first
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Catalog(NamedTuple):
     scale: int
     query: Query
     taxonomy: Taxonomy = NO_TAXONOMY
+    origin: Origin = ()
 
     @staticmethod
     def of(window: Window, query: Query) -> Catalog:

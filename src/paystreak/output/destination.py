@@ -2,20 +2,23 @@
 
 import io
 import os
+import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, get_args
 
 from paystreak.model.errors import OptionError
 
 if TYPE_CHECKING:
-    import polars as pl
+    pass
 
-Format = Literal["table", "csv", "jsonl", "parquet", "spmf"]
+Format = Literal["table", "csv", "jsonl", "parquet", "xlsx", "spmf"]
+Origin = Sequence[tuple[str, str]]
+"""What was asked and of which data, as headings with their text, for a workbook's second sheet."""
+
 MEASURES = (
     "share",
     "support",
@@ -34,10 +37,14 @@ ENDINGS: dict[str, Format] = {
     ".json": "jsonl",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".xlsx": "xlsx",
     ".spmf": "spmf",
     ".txt": "spmf",
     "": "table",
 }
+
+IN_ONE_GO = {"parquet": "a Parquet file", "xlsx": "a workbook"}
+"""The formats that are not text, and so cannot be added to."""
 
 _DEVICES = Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd")
 
@@ -53,12 +60,14 @@ def checked_measures(names: Iterable[str]) -> list[str]:
 
 def format_of(path: Path | None, given: Format | None = None) -> Format:
     """The format that was given, or else the one that the file's ending names."""
+    if path is not None and re.match(r"[a-z][a-z0-9+]+:/", path.as_posix()):
+        raise OptionError("`output` is a file on this machine or, for watch, a Kafka topic")
     if given is None:
         ending = path.suffix.lower() if path else ""
         if ending in ENDINGS:
             return ENDINGS[ending]
         raise OptionError(
-            f"the ending of {path} names no format: use .csv, .jsonl, .parquet or .spmf,"
+            f"the ending of {path} names no format: use .csv, .jsonl, .parquet, .xlsx or .spmf,"
             " or give `format`"
         )
     if given not in get_args(Format):
@@ -71,13 +80,15 @@ def table_format(path: Path | None, given: Format | None = None) -> Format:
     if given is None and path is not None and path.suffix.lower() == ".txt":
         return "table"
     if (format := format_of(path, given)) == "spmf":
-        raise OptionError("SPMF's format holds only sets: `format` is table, csv, jsonl or parquet")
+        raise OptionError(
+            "SPMF's format holds only sets: `format` is table, csv, jsonl, parquet or xlsx"
+        )
     return format
 
 
 def refuse_unreadable(format: Format, stream: BinaryIO) -> None:
-    if format == "parquet" and stream.isatty():
-        raise OptionError("Parquet is not for reading on a terminal: give `output`")
+    if format in IN_ONE_GO and stream.isatty():
+        raise OptionError(f"{IN_ONE_GO[format]} is not for reading on a terminal: give `output`")
 
 
 def is_replaceable(path: Path) -> bool:
@@ -166,33 +177,3 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-class Exportable:
-    """A result that can be had as a table or written to a file."""
-
-    __slots__ = ()
-
-    def to_polars(self) -> "pl.DataFrame":
-        raise NotImplementedError
-
-    def to_pandas(self) -> Any:
-        """The table of `to_polars` for pandas, with lists and `Decimal`s in its cells."""
-        frame = self.to_polars()
-        table = frame.to_pandas()
-        for name, kind in frame.schema.items():
-            if kind.is_nested():  # Arrow would leave an array in each cell.
-                table[name] = frame[name].to_list()
-        return table
-
-    def write(self, path: str | PathLike[str], format: Format | None = None) -> None:
-        """Write a file, whole or not at all. Its ending picks the format, unless that is given."""
-        format = self._format_of(Path(path), format)
-        with output_file(Path(path)) as stream:
-            self.write_to(stream, format)
-
-    def write_to(self, stream: BinaryIO, format: Format) -> None:
-        """Write to an open binary stream."""
-        raise NotImplementedError
-
-    _format_of = staticmethod(format_of)

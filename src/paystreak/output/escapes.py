@@ -37,9 +37,13 @@ def csv_text(text: str) -> str:
     return f'"{csv_words(text)}"'
 
 
-def csv_item(text: str) -> str:
+def without_bars(text: str) -> str:
     """One of several items in a cell, where every bare bar is a separator."""
-    return csv_words(text.replace("\\", "\\\\").replace("|", "\\|"))
+    return text.replace("\\", "\\\\").replace("|", "\\|")
+
+
+def csv_item(text: str) -> str:
+    return csv_words(without_bars(text))
 
 
 def spmf_text(text: str) -> str:

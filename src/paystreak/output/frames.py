@@ -12,8 +12,9 @@ import polars as pl
 from paystreak.model.series import as_lists, money_column, refuse_if_forked
 from paystreak.output.answer import Answer
 from paystreak.output.blocks import Block
-from paystreak.output.destination import Exportable, Format, table_format
+from paystreak.output.destination import Format, Origin, table_format
 from paystreak.output.escapes import csv_text, json_text
+from paystreak.output.exporting import Exportable
 from paystreak.output.layouts import CSV_LISTS, JSON_LISTS, Quote, column_cells
 from paystreak.output.order import Alphabet
 from paystreak.output.table import NO_FORMULAS
@@ -67,11 +68,16 @@ def _frame(itemsets: Answer, has_labels: bool) -> pl.DataFrame:
 class Tabular(Exportable):
     """A result with one main table. Subclasses give that, and by `str` a text to read."""
 
+    origin: Origin = ()
     _format_of = staticmethod(table_format)
 
     def write_to(self, stream: BinaryIO, format: Format) -> None:
         if format == "parquet":
             self.to_polars().write_parquet(stream)
+        elif format == "xlsx":
+            from paystreak.output.workbook import write_workbook
+
+            write_workbook(self.to_polars(), self.origin, stream)
         elif format == "csv":
             cells = pl.DataFrame(_cells(self.to_polars(), csv_text, "", CSV_LISTS))
             stream.write(cells.write_csv(quote_style="never").encode())

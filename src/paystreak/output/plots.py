@@ -10,6 +10,7 @@ from importlib import import_module
 from textwrap import shorten
 from typing import Any
 
+from paystreak.model.extras import needing
 from paystreak.output.answer import Answer
 
 COLOURS = (
@@ -73,11 +74,8 @@ def course_figure(
 
 def extra(module: str) -> Any:
     """A module of the `report` extra, or an error that says how to get it."""
-    try:
+    with needing("report", "a plot or a page"):
         return import_module(module)
-    except ModuleNotFoundError as error:
-        advice = f"plots and pages need {error.name}: pip install 'paystreak[report]'"
-        raise ModuleNotFoundError(advice, name=error.name) from None
 
 
 def _figure() -> Any:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from paystreak.model.errors import OptionError
 from paystreak.output.blocks import Block
-from paystreak.output.destination import Format, lent, refuse_unreadable
+from paystreak.output.destination import IN_ONE_GO, Format, Origin, lent, refuse_unreadable
 from paystreak.output.escapes import visible_lines
 from paystreak.output.layouts import csv_header, csv_layout, jsonl_layout, spmf_layout
 from paystreak.output.printer import Layout, text_of
@@ -19,12 +19,16 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def writer_for(format: Format, stream: BinaryIO, *, appending: bool = False) -> Writer:
+def writer_for(
+    format: Format, stream: BinaryIO, *, appending: bool = False, origin: Origin = ()
+) -> Writer:
     """With `appending`, the writer goes on where an earlier one of the same results stopped."""
-    if format == "parquet" and appending:
-        raise OptionError("a Parquet file cannot be added to: use `format='jsonl'` or csv")
+    if format in IN_ONE_GO and appending:
+        raise OptionError(f"{IN_ONE_GO[format]} cannot be added to: use `format='jsonl'` or csv")
     refuse_unreadable(format, stream)
-    return _WRITERS[format](stream, appending)
+    return (
+        _WorkbookWriter(stream, origin) if format == "xlsx" else _WRITERS[format](stream, appending)
+    )
 
 
 class Writer:
@@ -149,6 +153,32 @@ class _ParquetWriter(Writer):
         with lent(self._stream) as sink:
             whole = pl.concat(parts, how="diagonal_relaxed", parallel=False)
             whole.sink_parquet(sink, row_group_size=self._ROW_GROUP)
+
+
+class _WorkbookWriter(Writer):
+    """A column's width depends on all of its rows, so they wait until the end."""
+
+    def __init__(self, stream: BinaryIO, origin: Origin) -> None:
+        from paystreak.output import workbook
+
+        super().__init__(stream, False)
+        self._workbook, self._origin = workbook, origin
+        self._frames: list[pl.DataFrame] = []
+
+    def _begin(self, block: Block) -> None:
+        if len(block.starts) == 1:
+            self._put(block)
+
+    def _put(self, block: Block) -> None:
+        from paystreak.output.frames import frames_of
+
+        self._workbook.refuse_too_many(self.sets + len(block.itemsets))
+        self._frames += frames_of(block)
+
+    def _finish(self) -> None:
+        from paystreak.output.frames import stacked
+
+        self._workbook.write_workbook(stacked(self._frames), self._origin, self._stream)
 
 
 _WRITERS: dict[Format, type[Writer]] = {

@@ -9,9 +9,9 @@ import numpy as np
 from paystreak.engine.classic.levels import (
     NONE,
     Levels,
+    LevelTest,
     Proposals,
     Scan,
-    Sieve,
     adopt,
     join,
     propose,
@@ -33,7 +33,7 @@ _WHOLE_SLACK = 2**20
 class Candidates:
     """Without a sieve, the subset test alone decides which longer sets are candidates."""
 
-    def __init__(self, sieve: Sieve | None, max_size: int, max_candidates: int) -> None:
+    def __init__(self, sieve: LevelTest | None, max_size: int, max_candidates: int) -> None:
         self._levels, self._sieve = Levels(), sieve
         self._max_size, self._max_candidates = max_size, min(max_candidates, NO_LIMIT // 2)
         self._starts = [0]

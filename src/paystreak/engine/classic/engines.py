@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paystreak.engine.classic.candidates import Candidates
-from paystreak.engine.classic.levels import Sieve
+from paystreak.engine.classic.levels import LevelTest
 from paystreak.engine.classic.lextree import UNBUILT, Pairs, new_tree, pairs_of
 from paystreak.engine.classic.occurrences import OccurrenceStack
 from paystreak.engine.classic.sliding import WindowIndex
@@ -100,7 +100,7 @@ class Levelwise(ABC):
 
     def _candidates(self, threshold: int, limits: Limits, tus: np.ndarray) -> Candidates:
         window_index, twus = self.window_index, self.window_index.items["twu"]
-        sieve = Sieve(
+        sieve = LevelTest(
             index=window_index.index,
             tus=tus,
             threshold=threshold,

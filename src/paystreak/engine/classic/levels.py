@@ -47,7 +47,7 @@ class Proposals(Record):
     twus: Vector[int]
 
 
-class Sieve(Record):
+class LevelTest(Record):
     """Of the last candidates, those before `kept` have passed and those from `next` on wait."""
 
     index: Occurrences
@@ -163,7 +163,7 @@ def _extends_subsets(levels: Levels, item: int) -> bool:
 
 
 @kernel
-def sift(levels: Levels, sieve: Sieve, budget: int) -> bool:
+def sift(levels: Levels, sieve: LevelTest, budget: int) -> bool:
     """Weigh the waiting candidates by their occurrences. Returns False if the budget ran out."""
     candidates, index = levels.candidates, sieve.index
     while sieve.next < len(candidates):
@@ -183,7 +183,7 @@ def sift(levels: Levels, sieve: Sieve, budget: int) -> bool:
 
 
 @step
-def _walk_to(levels: Levels, sieve: Sieve, candidate: int) -> None:
+def _walk_to(levels: Levels, sieve: LevelTest, candidate: int) -> None:
     """Make a candidate the top of the path. Keeping only the path spares a set per candidate."""
     _trace(levels, candidate)
     lineage, prefixes, size = levels.lineage, sieve.prefixes, len(levels.lineage)

@@ -99,7 +99,8 @@ class _Written:
     def __init__(self, column: pl.Series, place: str) -> None:
         self.place = place
         self._currency: str | None = None
-        self._codes, firsts = encode(column)
+        codes, firsts = encode(column)
+        self._codes = codes.astype(np.min_scalar_type(len(firsts)))
         self._text = self._bare(as_text(column.gather(firsts)))
         self._fits = {mark: self._text.str.contains(rule) for mark, rule in _GRAMMARS.items()}
         point, comma = (int(fits.sum()) for fits in self._fits.values())

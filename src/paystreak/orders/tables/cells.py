@@ -48,7 +48,10 @@ def encode(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         return factorize(column.to_numpy())
     if not isinstance(column.dtype, pl.Categorical | pl.Enum):
         column = column.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    return factorize(column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())
+    codes = column.to_physical()
+    return factorize(
+        (codes.cast(pl.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+    )
 
 
 def encode_ids(column: pl.Series) -> tuple[np.ndarray, pl.Series]:

@@ -26,12 +26,13 @@ from paystreak.orders.assembly import Skips, assemble, from_item_lists
 from paystreak.orders.exact import Exact
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.tables import doubts
+from paystreak.orders.tables.base import Table
 from paystreak.orders.tables.cells import as_text, encode, encode_ids
 from paystreak.orders.tables.columns import ROW, Columns, choose_columns
 from paystreak.orders.tables.filters import Condition, item_traits
+from paystreak.orders.tables.folders import with_folders
 from paystreak.orders.tables.grouping import as_categories, levels_above
 from paystreak.orders.tables.lookups import with_lookups
-from paystreak.orders.tables.opening import Table
 from paystreak.orders.tables.overlaps import superseded_rows
 from paystreak.orders.tables.returns import match_returns
 from paystreak.orders.tables.rows import Rows, drop_headers, drop_totals, fill_basket_ids, load_rows
@@ -41,6 +42,7 @@ from paystreak.orders.tables.unsold import mark_unsold
 from paystreak.orders.tables.worth import Worth, amounts_in
 
 _SUBTOTAL = r"(?i)^((order|invoice|receipt|grand|sub) ?-?)?total:?$"
+_OF_RUNS = "basket", "time", "customer", "outlet"
 _TOTALS = "as totals of their orders"
 _ELSEWHERE = "by `where`"
 
@@ -54,7 +56,7 @@ def from_tables(
     """
     if (cells := bare_baskets(first, options)) is not None:
         return _from_bare_baskets(first, cells, others, options)
-    first = unfolded(first, options)
+    first = with_folders(unfolded(first, options), first.folders)
     alike = replace(options, layout=first.header.layout or "lines")
     joined, lookups = with_lookups(first, options)
     if options.item is None and not first.header.usual("item"):
@@ -65,7 +67,7 @@ def from_tables(
     roles = columns.roles() + [role for each in conditions.values() for role in each.roles()]
     own = [(role, name) for role, name in roles if name in first.header.names]
     own += [("item", key) for each in lookups for key in each.keys]
-    tables = chain([first], (unfolded(table, alike) for table in others))
+    tables = chain([first], (with_folders(unfolded(own, alike), own.folders) for own in others))
     found = {"cancelled", "order_discount", "order_refund"} - options.given()
     optional = {name for role, name in roles if role in found}
     rows = load_rows(tables, own, {*columns.clues.values(), *optional})
@@ -87,6 +89,10 @@ def from_tables(
     if len(superseded := superseded_rows(rows, columns, runs, options, are_chunks=are_chunks)):
         rows.drop(superseded)
         runs = read_runs(rows, columns, options)
+    if not rows.faults:  # The runs now hold all that these columns had to say.
+        in_use = {name for role, name in [*roles, *columns.roles()] if role not in _OF_RUNS}
+        for name in {name for role, name in columns.roles() if role in _OF_RUNS} - in_use - {ROW}:
+            rows.frame.drop_in_place(name)
     return _Sales(rows, columns, runs, conditions, options).baskets()
 
 

@@ -12,13 +12,15 @@ import polars as pl
 from paystreak.model.errors import InputError, OptionError, option, quoted
 from paystreak.model.ids import id_of
 from paystreak.orders.exact import Exact
-from paystreak.orders.files import expand, is_file_like, load
+from paystreak.orders.files import load
 from paystreak.orders.options import ReadOptions
+from paystreak.orders.sources import expand, is_file_like
 from paystreak.orders.tables.amounts import read_amounts
+from paystreak.orders.tables.base import Table
 from paystreak.orders.tables.cells import as_ids, encode
 from paystreak.orders.tables.columns import ROW, Header, Part
 from paystreak.orders.tables.names import is_usual, simplified
-from paystreak.orders.tables.opening import Table, from_memory, open_tables
+from paystreak.orders.tables.opening import from_memory, open_tables
 from paystreak.orders.tables.rows import Lender, Rows, load_rows
 
 

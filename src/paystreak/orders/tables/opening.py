@@ -1,101 +1,59 @@
-"""Tables of every kind behind one face: the names of the columns, and a way to load some."""
+"""Opening files and objects in memory as tables."""
 
 from __future__ import annotations
 
-import csv
 import io
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, cast
 
-import numpy as np
 import polars as pl
 
 from paystreak.model.errors import InputError, OptionError, asking
+from paystreak.model.extras import needing
 from paystreak.model.series import refuse_if_forked
 from paystreak.orders.files import File, json_record, key_of_lines, sample_records
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.tables.cells import as_text
-from paystreak.orders.tables.columns import ROW, Header, header_score, named_in
-from paystreak.orders.tables.exports import export_of
+from paystreak.orders.sources import folder_columns
+from paystreak.orders.tables.base import (
+    SAMPLE,
+    UNPARSED,
+    Table,
+    all_named,
+    blaming,
+    find_header,
+    from_objects,
+    held_table,
+)
+from paystreak.orders.tables.columns import ROW, Header
+from paystreak.orders.tables.delimited import open_csv
 
-SURPLUS = "\0surplus"
-"""A column for whatever a row of a CSV file holds past the end of the header."""
-
-UNPARSED = "\0unparsed"
-"""A column for the text of a line that could not be split into cells."""
-
-MISFITS = {
-    SURPLUS: "is past the last column, so a cell may lack its quotes",
-    UNPARSED: "is not a JSON object of text and numbers",
-}
-"""What is wrong with a row that has anything in one of those columns."""
-
-SAMPLE = 500
-
-_PER_BASKET = ("basket", "time", "customer", "by")
-_HEADER_ROWS = 50
-_HEAD_BYTES = 2**16
-_QUOTED_WHOLE = re.compile(r'"((?:[^"]|"")*)"\s*')
 _JSON_BATCH = 50_000
-_LISTS = list, tuple, set, frozenset, np.ndarray
-
-
-@dataclass(frozen=True)
-class Table:
-    """A source of rows, of which only the columns asked for are loaded."""
-
-    header: Header
-    load: Callable[[dict[str, str]], pl.DataFrame]
-    """Takes the names of the columns, each with the option that it serves."""
-    head: Callable[[Sequence[str]], pl.DataFrame]
-    """Loads no more than the first `SAMPLE` rows of some columns."""
-    first_row: int = 1
-    """The number by which its user knows the first row of data."""
-    prefers_point: bool = True
-    """Whether 1.250 is far more likely to be a fraction here than to be in the thousands."""
-    grid: Callable[[], Iterator[Sequence[str | None]]] | None = None
-    """Gives all the cells of a file that need not have a header, row by row from its top."""
-
-    def peek(self, names: Sequence[str]) -> pl.DataFrame:
-        """The first cells of some columns, as text. Cells that are not single values are null."""
-        return pl.DataFrame(
-            as_text(cells)
-            if is_plain(cells.dtype)
-            else pl.Series(cells.name, [None] * len(cells), pl.String)
-            for cells in self.head(names)
-        )
-
-
-def is_plain(kind: pl.DataType) -> bool:
-    """Whether cells of this type are text, numbers or times."""
-    return not (
-        kind.is_nested() or kind.is_extension() or kind in (pl.Object, pl.Duration, pl.Binary)
-    )
 
 
 def open_tables(files: Iterable[File], options: ReadOptions) -> Iterator[Table]:
     """The tables of some files. Load each before asking for the next, which frees its bytes."""
     refuse_if_forked()
     for file in files:
-        if file.kind == "csv":
-            yield from filter(None, [_delimited(file, options)])
-        elif file.kind == "excel":
-            yield from _workbook(file, options)
-        elif file.kind == "parquet":
-            with _blaming(file.name, "Parquet"):
-                scan = pl.scan_parquet(file.path or io.BytesIO(file.data), glob=False)
-                table = _lazy(scan, file.name, "Parquet")
-            yield table
-        elif file.kind == "jsonl":
-            yield _json_lines(file)
-        else:
-            raise InputError(f"{file.name} holds baskets, not a table with a header")
+        for table in _tables_in(file, options):
+            yield replace(table, folders=folder_columns(file.name))
         file.data = b""
+
+
+def _tables_in(file: File, options: ReadOptions) -> Iterable[Table]:
+    if file.kind == "csv":
+        return filter(None, [open_csv(file, options)])
+    if file.kind == "excel":
+        return _workbook(file, options)
+    if file.kind == "jsonl":
+        return [_json_lines(file)]
+    if file.kind != "parquet":
+        raise InputError(f"{file.name} holds baskets, not a table with a header")
+    with blaming(file.name, "Parquet"):
+        scan = pl.scan_parquet(file.path or io.BytesIO(file.data), glob=False)
+        return [_lazy(scan, file.name, "Parquet")]
 
 
 def from_memory(source: Any, name: str = "the table") -> Table | None:
@@ -104,14 +62,14 @@ def from_memory(source: Any, name: str = "the table") -> Table | None:
     if isinstance(source, pl.DataFrame):
         if any(getattr(kind, "inner", None) == pl.Struct for kind in source.dtypes):
             return from_records(source.to_dicts(), name)
-        return _held(source, Header(_all_named(source.columns), name))
+        return held_table(source, Header(all_named(source.columns), name))
     if isinstance(source, pl.LazyFrame):
-        with _blaming(name, "a table"):
+        with blaming(name, "a table"):
             return _lazy(source, name, "a table")
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _pandas(source, name)
     if hasattr(source, "__arrow_c_stream__"):
-        with _blaming(name, "a table"):
+        with blaming(name, "a table"):
             return from_memory(pl.DataFrame(source), name)
     return None
 
@@ -141,54 +99,18 @@ def from_records(records: Sequence[Mapping[Any, Any]], source: str = "the order 
 
     def load(names: Iterable[str], count: int | None = None) -> pl.DataFrame:
         chosen = records[:count]
-        cells = {
-            n: _from_objects([each.get(keys[n]) for each in chosen]) for n in names if n != ROW
-        }
+        cells = {n: from_objects([each.get(keys[n]) for each in chosen]) for n in names if n != ROW}
         rows = {} if nested is None or count else {ROW: [each[ROW] for each in chosen]}
         return pl.DataFrame(cells | rows)
 
     return Table(header, load, partial(load, count=SAMPLE))
 
 
-def _from_objects(cells: list[Any]) -> pl.Series:
-    """Python's objects as text, or as lists of text. They may mix numbers with words."""
-
-    def text(cell: Any) -> str | None:
-        is_missing = str(cell) in ("None", "nan", "<NA>", "NaT") and not isinstance(cell, str)
-        return None if is_missing else str(cell)
-
-    if any(isinstance(cell, _LISTS) for cell in cells[:SAMPLE]):
-        lists = [list(map(text, cell if isinstance(cell, _LISTS) else [cell])) for cell in cells]
-        return pl.Series(lists, dtype=pl.List(pl.String))
-    return pl.Series([cell if type(cell) is str else text(cell) for cell in cells], dtype=pl.String)
-
-
-def _all_named(names: Iterable[str]) -> list[str]:
-    """A column with no name is called as pandas would call it."""
-    return [name or f"Unnamed: {place}" for place, name in enumerate(names)]
-
-
-def _held(frame: pl.DataFrame, header: Header, first_row: int = 1) -> Table:
-    def load(names: Iterable[str]) -> pl.DataFrame:
-        return pl.DataFrame({name: frame.to_series(header.names.index(name)) for name in names})
-
-    return Table(header, load, lambda names: load(names).head(SAMPLE), first_row)
-
-
-@contextmanager
-def _blaming(name: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{name} cannot be read as {kind}: {cause}") from None
-
-
 def _lazy(scan: pl.LazyFrame, name: str, kind: str) -> Table:
-    header = _all_named(scan.collect_schema().names())
+    header = all_named(scan.collect_schema().names())
 
     def load(names: Iterable[str], rows: pl.LazyFrame = scan) -> pl.DataFrame:
-        with _blaming(name, kind):
+        with blaming(name, kind):
             return rows.select(pl.nth(header.index(own)).alias(own) for own in names).collect()
 
     return Table(Header(header, name), load, partial(load, rows=scan.head(SAMPLE)))
@@ -197,7 +119,7 @@ def _lazy(scan: pl.LazyFrame, name: str, kind: str) -> Table:
 def _pandas(frame: Any, name: str) -> Table:
     levels = [level for level in frame.index.names if level and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    header = _all_named(map(str, frame.columns))
+    header = all_named(map(str, frame.columns))
 
     def convert(column: Any) -> pl.Series:
         if column.dtype.name.startswith("period"):
@@ -205,11 +127,9 @@ def _pandas(frame: Any, name: str) -> Table:
         if column.dtype.name.startswith("Sparse"):
             column = column.sparse.to_dense()
         if column.dtype == object:
-            return _from_objects(column.tolist())
-        try:
+            return from_objects(column.tolist())
+        with needing("pandas", "a pandas table"):
             return pl.Series(column)
-        except ImportError:
-            raise InputError("a pandas table needs: pip install 'paystreak[pandas]'") from None
 
     def load(names: Iterable[str], count: int | None = None) -> pl.DataFrame:
         return pl.DataFrame({n: convert(frame.iloc[:count, header.index(n)]) for n in names})
@@ -217,143 +137,10 @@ def _pandas(frame: Any, name: str) -> Table:
     return Table(Header(header, name), load, partial(load, count=SAMPLE))
 
 
-def _find_header(
-    rows: Iterable[Sequence[str | None]], options: ReadOptions
-) -> tuple[tuple[int, int], int, list[str]]:
-    """The row most like a header: its score, its index and its cells."""
-    wanted = named_in(options)
-    best: tuple[tuple[int, int], int, list[str]] = ((0, 0), 0, [])
-    for index, row in enumerate(islice(rows, _HEADER_ROWS)):
-        cells = [(cell or "").strip() for cell in row]
-        known = header_score(cells, wanted)
-        # One usual name proves little: a title or a row of data may hold one.
-        score = (known if known > 1 else 0, sum(map(bool, cells)) + _starts_with_index(cells))
-        if score > best[0] and not 0 < score[0] == best[0][0]:
-            best = score, index, cells
-    return best
-
-
-def _starts_with_index(cells: list[str]) -> bool:
-    """pandas and R leave the name of their first column blank."""
-    return len(cells) > 2 and not cells[0] and all(cells[1:])
-
-
-def _delimited(file: File, options: ReadOptions) -> Table | None:
-    head = io.StringIO(file.data[:_HEAD_BYTES].decode(errors="ignore"), newline="").readlines()
-    if "\0" in "".join(head[:1]):
-        raise InputError(f"{file.name} is not a file of orders, or needs an `encoding`")
-    if (whole := _QUOTED_WHOLE.fullmatch(next(iter(head), ""))) and header_score(
-        re.split(r'[",;]+', whole[1]), frozenset()
-    ) > 2:
-        raise InputError(
-            f"{file.name}, row 1: the whole header is in one pair of quotes. Remove them."
-        )
-    readers = {mark: _csv_reader(head, mark) for mark in options.separator or ",;\t|"}
-    found = {mark: _find_header(reader, options) for mark, reader in readers.items()}
-    separator = max(found, key=lambda mark: found[mark][0])
-    _, index, header = found[separator]
-    if not header:
-        return None
-    above = _csv_reader(head, separator)
-    list(islice(above, index + 1))
-    while not header[-1]:
-        header.pop()
-    header = _all_named(header)
-    export = export_of(header)
-    is_quoted = export is None or export.quotes_cells or separator != "\t" or '"' in head[index]
-
-    def grid(lines: Iterable[str] | None = None) -> Iterator[list[str]]:
-        try:
-            yield from _csv_reader(lines or io.StringIO(file.data.decode(), newline=""), separator)
-        except csv.Error as error:
-            raise InputError(f"{file.name} cannot be read as CSV: {error}") from None
-
-    def first_rows(names: Sequence[str]) -> pl.DataFrame:
-        whole = head if len(file.data) <= _HEAD_BYTES else head[:-1]
-        rows = list(islice(grid(whole), index + 1, index + 1 + SAMPLE))
-        places = {name: header.index(name) for name in names}
-        cells = {
-            n: [row[at] if at < len(row) else None for row in rows] for n, at in places.items()
-        }
-        return pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
-
-    def load(names: dict[str, str]) -> pl.DataFrame:
-        wanted = {header.index(name): name for name in names} | {len(header): SURPLUS}
-        data, skip = file.data, above.line_num
-        if is_quoted and _has_loose_quotes(data, separator):
-            data, skip = _requoted(file, separator, index + 1), 0
-        with _blaming(file.name, "CSV"):
-            scan = _scan_csv(data, separator, skip, wanted, '"' if is_quoted else None)
-            return _coded(scan, [SURPLUS, *(n for n in names if names[n] not in _PER_BASKET)])
-
-    return Table(Header(header, file.name), load, first_rows, index + 2, separator == ",", grid)
-
-
-def _csv_reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
-
-
-def _scan_csv(
-    data: bytes, separator: str, skip: int, wanted: dict[int, str], quote: str | None
-) -> pl.LazyFrame:
-    scan = pl.scan_csv(
-        data,
-        has_header=False,
-        separator=separator,
-        quote_char=quote,
-        skip_lines=skip,
-        schema={str(index): pl.String for index in range(max(wanted) + 1)},
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
-        raise_if_empty=False,
-    )
-    return scan.select(pl.col(str(index)).alias(name) for index, name in wanted.items())
-
-
-def _coded(scan: pl.LazyFrame, names: list[str]) -> pl.DataFrame:
-    """Load some columns as codes, which they become anyway, in a quarter of the memory of text."""
-    kinds = {name: pl.Categorical(pl.Categories.random()) for name in names}
-    return scan.cast(kinds).collect(engine="streaming")  # type: ignore[arg-type]
-
-
-def _has_loose_quotes(data: bytes, separator: str) -> bool:
-    """Whether any quote is not at the edge of a cell, as in `12" pizza` or `1, "tea"`."""
-    if b'"' not in data:
-        return False
-    text, edges = np.frombuffer(data, np.uint8), list(f'{separator}"\r\n'.encode())
-    quotes = np.flatnonzero(text == ord('"'))
-    outside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])  # The text ends in a line feed.
-    return len(quotes) % 2 == 1 or not np.isin(text[outside], edges).all()
-
-
-def _requoted(file: File, separator: str, skip: int) -> bytes:
-    """The rows after the first `skip`, quoted in the standard way that Polars needs.
-
-    A loose quote is harmless within its line. A row of several lines must be quoted properly, or
-    an unclosed quote would swallow the rows after it.
-    """
-    lines = io.StringIO(file.data.decode(), newline="").readlines()
-    reader, standard, number, read = _csv_reader(lines, separator), io.StringIO(), 0, 0
-    writer = csv.writer(standard, delimiter=separator, lineterminator="\n")
-    try:
-        for row in reader:
-            if reader.line_num > read + 1 or (row and row[-1].endswith("\n")):
-                list(_csv_reader(lines[read : reader.line_num], separator, strict=True))
-            number, read = number + 1, reader.line_num
-            if number > skip:
-                writer.writerow(row)
-    except csv.Error as error:
-        raise InputError(
-            f"{file.name}, row {number + 1:,}: a quoted cell is not closed properly ({error})"
-        ) from None
-    return standard.getvalue().encode()
-
-
 def _workbook(file: File, options: ReadOptions) -> Iterator[Table]:
     """The sheets that were named, or else the one that looks most like orders."""
     sheets = _load_sheets(file, options.sheet)
-    found = {name: _find_header(cells.iter_rows(), options) for name, cells in sheets.items()}
+    found = {name: find_header(cells.iter_rows(), options) for name, cells in sheets.items()}
     if not options.sheet:
         best = max(found, key=lambda name: found[name][0])
         known = found[best][0][0]
@@ -363,16 +150,14 @@ def _workbook(file: File, options: ReadOptions) -> Iterator[Table]:
         found = {best: found[best]}
     for name, (_, index, names) in found.items():
         if names:
-            header = Header(_all_named(names), f"{file.name}, sheet {name!r}")
-            table = _held(sheets[name][index + 1 :], header, index + 2)
+            header = Header(all_named(names), f"{file.name}, sheet {name!r}")
+            table = held_table(sheets[name][index + 1 :], header, index + 2)
             yield replace(table, grid=sheets[name].iter_rows)
 
 
 def _load_sheets(file: File, wanted: Sequence[str]) -> dict[str, pl.DataFrame]:
-    try:
+    with needing("excel", f"{file.name} is a workbook, which"):
         import fastexcel
-    except ImportError:
-        raise InputError(f"{file.name} is a workbook: pip install 'paystreak[excel]'") from None
     try:
         book = fastexcel.read_excel(file.data)
         spellings = {name.lower(): name for name in book.sheet_names}

@@ -15,10 +15,10 @@ import polars as pl
 
 from paystreak.model.errors import InputError, quoted
 from paystreak.orders.assembly import Skips
+from paystreak.orders.tables.base import MISFITS, SAMPLE, Table, is_plain
 from paystreak.orders.tables.cells import as_text
 from paystreak.orders.tables.columns import ROW, Columns
 from paystreak.orders.tables.names import FOREIGN, simplified, stem
-from paystreak.orders.tables.opening import MISFITS, SAMPLE, Table, is_plain
 
 _TOTAL = re.compile(
     r"\W*((grand|sub|report) ?-?)?(totals?|sum|summe|gesamt|totaal|totale|jumlah)"

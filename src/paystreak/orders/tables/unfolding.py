@@ -18,11 +18,11 @@ import polars as pl
 
 from paystreak.model.errors import InputError, OptionError, asking, option, quoted
 from paystreak.orders.options import COLUMN_OPTIONS, Layout, ReadOptions
+from paystreak.orders.tables.base import MISFITS, SAMPLE, Table
 from paystreak.orders.tables.cells import as_text
 from paystreak.orders.tables.columns import ROW, Header, Part, header_score
 from paystreak.orders.tables.exports import export_of
 from paystreak.orders.tables.names import PLURAL_ITEMS, is_usual, stem
-from paystreak.orders.tables.opening import MISFITS, SAMPLE, Table
 
 _ITEM, _QUANTITY = "item", "quantity"
 _NUMBERED = re.compile(
