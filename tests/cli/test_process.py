@@ -100,7 +100,8 @@ def test_a_narrow_terminal_wraps_between_items():
 
 def test_measures_keep_their_titles_where_the_items_must_go_below():
     status, shown = on_terminal("mine orders.csv --top 1 --measures all", columns=70)
-    titles, numbers, items = shown.splitlines()[-3:]
+    titles, more_titles, numbers, more_numbers, items = shown.splitlines()[-5:]
+    assert len(more_titles) == len(more_numbers) and "Bond" in titles + more_titles
     assert (status, titles.split()[:3]) == (0, ["#", "Utility", "Baskets"])
     assert len(titles) == len(numbers) and items.startswith("    ")
 

@@ -55,5 +55,6 @@ def test_short_cuts_do_not_take_it_for_granted(known_to_the_search, monkeypatch)
     window = Window.of(as_baskets([{"a": 1, "b": 1}]))
     monkeypatch.delattr(fresh, "refuse_certain_excess")
     assert len(answering.Answerer(Later(min_utility=1, max_weight=3), Method()).answer(window)) == 3
-    with pytest.raises(ps.OptionError, match="`maximal` with `top` cannot honour `max_weight`"):
-        answering.Answerer(Later(top=1, maximal=True, max_weight=3), Method()).answer(window)
+    monkeypatch.delattr(answering, "best_maximal")
+    best = answering.Answerer(Later(top=1, maximal=True, max_weight=3), Method()).answer(window)
+    assert best == [(("a", "b"), 2, 1)]

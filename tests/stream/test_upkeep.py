@@ -8,7 +8,7 @@ import pytest
 
 import paystreak as ps
 from paystreak.engine.search.fresh import Cost, FreshSearch
-from paystreak.engine.upkeep import repair
+from paystreak.engine.upkeep import keeping
 from paystreak.stream import costs, log, tracker
 from tests import oracle
 from tests.streams import as_baskets, random_baskets, random_question, seeded, wide_case
@@ -31,8 +31,8 @@ def searches(monkeypatch):
 def cramped(monkeypatch):
     """Every pause, replanting and move of the log that a long stream sees, within a short one."""
     monkeypatch.setattr(tracker, "SLICE", 50)
-    monkeypatch.setattr(repair, "MOST_JOURNAL", 30)
-    monkeypatch.setattr(repair, "SPARE_RANKS", 1)
+    monkeypatch.setattr(keeping, "MOST_JOURNAL", 30)
+    monkeypatch.setattr(keeping, "SPARE_RANKS", 1)
     monkeypatch.setattr(tracker, "_STEPS_AT_ONCE", 7)
     monkeypatch.setattr(log, "_SPARE_BASKETS", 3)
 

@@ -25,6 +25,7 @@ _COMMANDS = {
     "explain": "Show what lies behind one set.",
     "losses": "Set loss-making items beside what the rest of their baskets earn.",
     "generate": "Make synthetic baskets with quantities and profits.",
+    "compile": "Compile all machine code now, as when building an image.",
 }
 _ABOUT = """\
 Which sets of products earn the most, exactly and as sales arrive.

@@ -303,6 +303,14 @@ def demo(
     tell_story(shop, output)
 
 
+def compile() -> None:
+    """Compile all machine code that is missing for this processor, so that no job waits for it."""
+    from paystreak.cli.warming import compile_everything
+
+    notices.note("Compiling whatever is missing. That takes up to two minutes.")
+    compile_everything()
+
+
 def _write_orders(chunks: Any, output: Path | None, format: Format | None) -> None:
     """Orders are written to be read again, so as CSV where other results would be a table."""
     from paystreak.orders.writing import write_baskets

@@ -30,6 +30,9 @@ from paystreak.model import progress
 F = TypeVar("F", bound=Callable[..., Any])
 
 _HERE = Path(__file__).parent
+BUILT = _HERE / "built"
+"""What was compiled when the package was built. On another processor none of it is used."""
+
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _CHECKSUM = 32
 
@@ -74,12 +77,14 @@ class _DiskCache(NullCache):
         self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(OSError):
-            data = self._file(sig, target_context).read_bytes()
-            if data[:_CHECKSUM] == self._checksum(data[_CHECKSUM:]):
-                # Numba would first import all that it takes to compile: a quarter of a small job.
-                rtsys.initialize(target_context)
-                return CompileResult._rebuild(target_context, *pickle.loads(data[_CHECKSUM:]))
+        file = self._file(sig, target_context)
+        for own in (file, BUILT / file.name):
+            with suppress(OSError):
+                data = own.read_bytes()
+                if data[:_CHECKSUM] == self._checksum(data[_CHECKSUM:]):
+                    # Numba would first import all that it takes to compile: a quarter of a job.
+                    rtsys.initialize(target_context)
+                    return CompileResult._rebuild(target_context, *pickle.loads(data[_CHECKSUM:]))
         progress.listener.compiling()
         return None
 

@@ -37,27 +37,33 @@ class Limits(Record):
 
 
 class MovingLimits:
-    """The two limits that depend on the window: the threshold, and the count of a rare set."""
+    """The limits that depend on the window: the threshold, and numbers of baskets and of panes."""
 
     def __init__(self, query: Query, scale: int) -> None:
-        self._least = ceil(Fraction(query.min_utility or 0) * 10**scale)
+        by_average = Fraction(query.min_average or 0) * (query.min_size or 1)
+        self._least = ceil(max(Fraction(query.min_utility or 0), by_average) * 10**scale)
+        self._presence = _ratio(query.min_presence) or (0, 1), _ratio(query.max_presence)
         self._share = _ratio(query.min_share)
         self._support = _ratio(query.max_support)
 
     def threshold(self, gross: int) -> int:
         """The least utility that passes, in a window whose positive values add up to `gross`."""
-        least = _part_of(self._share, gross) if self._share else self._least
-        return min(max(least, 1), MAX_UNITS)
+        least = _part_of(self._share, gross) if self._share else 0
+        return min(max(least, self._least, 1), MAX_UNITS)
 
     def max_count(self, baskets: int) -> int:
         return _most_below(self._support, baskets)
+
+    def panes(self, busy: int) -> tuple[int, int]:
+        """The least and the most panes of a set, where so many are not empty."""
+        return _part_of(self._presence[0], busy), _most_below(self._presence[1], busy)
 
 
 def limits_of(query: Query, window: Window) -> Limits:
     """The limits that a question sets in this window."""
     rule = MovingLimits(query, window.scale)
     least, by_surplus = rule.threshold(window.gross if query.min_share else 0), query.by_surplus
-    panes = _busy_panes(query, window)
+    min_panes, max_panes = rule.panes(_busy_panes(query, window))
     return Limits(
         threshold=least if query.rank == "utility" else 1,
         least_utility=least,
@@ -71,8 +77,8 @@ def limits_of(query: Query, window: Window) -> Limits:
         ),
         max_count=rule.max_count(len(window)),
         min_customers=min(query.min_customers or 0, NO_LIMIT),
-        min_panes=_part_of(_ratio(query.min_presence) or (0, 1), panes),
-        max_panes=_most_below(_ratio(query.max_presence), panes),
+        min_panes=min_panes,
+        max_panes=max_panes,
         included=len(query.include),
         closed=query.closed,
     )

@@ -54,8 +54,13 @@ SEARCH = _route(
 
 PUBLISHED = _route("a published algorithm", f"{_BY_COUNT} top max_presence algorithm")
 
-UPKEEP = _route("upkeep", f"{_BY_COUNT} top window every")
-"""It knows a set by its utility and count alone, and a basket's values must stand still."""
+_JUDGED = "min_customers min_presence max_presence closed min_bond min_all_confidence min_average"
+
+UPKEEP = _route("upkeep", f"{_BY_COUNT} {_JUDGED} top maximal window every weights")
+"""It ranks by utility. `stream/tracker.py` names the few combinations that it cannot take."""
+
+UNJUDGED_UPKEEP = _route("upkeep with no judge", f"{_BY_COUNT} top maximal")
+"""It knows a set by its utility and count alone."""
 
 LOOKAHEAD = _route("looking ahead", f"{_BY_COUNT} window every")
 """It needs each step's threshold in advance."""
@@ -83,4 +88,4 @@ class Engine(Protocol):
         """
 
     def answer(self) -> Sets:
-        """The window's sets in any order. Under `top`, at least the best ones and their ties."""
+        """The window's sets in any order. Under `top`, at least the best ones."""

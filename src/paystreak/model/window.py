@@ -32,10 +32,14 @@ class Panes(NamedTuple):
     """A window cut in equal stretches, oldest first."""
 
     edges: np.ndarray
-    """Pane p holds the window's baskets edges[p]:edges[p + 1]."""
+    """Pane p holds the window's baskets edges[p]:edges[p + 1]. Several windows have a row each."""
     weights: np.ndarray | None
     """int64 per pane, in units of 10 ** -scale."""
     scale: int
+
+    def at(self, index: int | slice) -> Panes:
+        """Those of some among several windows."""
+        return Panes(self.edges[index], self.weights, self.scale)
 
     def of_baskets(self) -> np.ndarray:
         """The pane of each basket."""
@@ -162,7 +166,9 @@ class Cutter:
         self.needs_times, self.is_timed = schedule.needs_times, schedule.is_timed
         in_panes = query is not None and query.needs_panes
         self._pane = schedule.pane if in_panes or schedule.pane_weights else None
-        self.has_panes = self._pane is not None
+        self.pane_count = (
+            self.extent.length // self._pane.length if self.extent and self._pane else 0
+        )
         weights = schedule.pane_weights[::-1]
         self._scale = max(map(places, weights), default=0)
         units = [int(weight.scaleb(self._scale)) for weight in weights]
@@ -187,15 +193,18 @@ class Cutter:
         return (end - self.extent.length) * (end > self.extent.length)
 
     def panes(
-        self, first: int, end: int, until: int, times: np.ndarray, offset: int
+        self, first: Any, end: Any, until: Any, times: np.ndarray, offset: int
     ) -> Panes | None:
-        """The window's panes, measured back from its end."""
-        if self._pane is None or self.extent is None:
+        """A window's panes, measured back from its end. For several windows, give columns."""
+        if (pane := self._pane) is None:
             return None
-        pane, ages = self._pane, np.arange(self.extent.length // self._pane.length, -1, -1)
-        edges = pane.before(until if pane.timed else end, ages)
-        edges = times.searchsorted(edges) + offset if pane.timed else edges
-        return Panes(np.clip(edges, first, end) - first, self._weights, self._scale)
+        edges = pane.before(until if pane.timed else end, self._ages)
+        edges = np.minimum(times.searchsorted(edges) + offset, end) if pane.timed else edges
+        return Panes(np.maximum(edges - first, 0), self._weights, self._scale)
+
+    @cached_property
+    def _ages(self) -> np.ndarray:
+        return np.arange(self.pane_count, -1, -1)
 
 
 class Place(NamedTuple):

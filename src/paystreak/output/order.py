@@ -14,10 +14,12 @@ import numpy as np
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.machine import prefetch, scramble
 from paystreak.compiled.records import Int32, Record, Vector
+from paystreak.engine.search.primitives import sort_by_key
 from paystreak.engine.sets import Node, Sets
 from paystreak.model.baskets import starts_of
 
 _AHEAD = 16
+_LONG = 200  # Items in a set. Past this, nothing may take time by their square.
 
 
 class Spelling(Record):
@@ -36,6 +38,7 @@ class Speller(Record):
     ranks: Vector[Int32]
     path: Vector[int]  # The nodes that led to the last set, from its first item on.
     lists: Vector[Int32]
+    keys: Vector[int]
 
 
 @step
@@ -69,6 +72,13 @@ def spell(spelling: Spelling, speller: Speller, node: int) -> None:
     """Put the ranks of a set's items in `ranks`, ascending."""
     ranks = speller.ranks
     ranks.resize(spelling.nodes[node].size)
+    if len(ranks) > _LONG:
+        speller.keys.resize(len(ranks))
+        for place in range(len(ranks)):
+            speller.keys[place] = ranks[place] = spelling.rank_of[spelling.nodes[node].item]
+            node -= spelling.nodes[node].back
+        sort_by_key(speller.keys, ranks, 0, len(ranks))
+        return
     for known in range(len(ranks)):
         rank = spelling.rank_of[spelling.nodes[node].item]
         node -= spelling.nodes[node].back
@@ -135,6 +145,8 @@ def sort(sorting: Sorting, level: int, amount: int) -> bool:
         postpone(sorting, 0, len(sorting.order), level, True)
     while len(stack) > 0 and amount > 0:
         top = stack[len(stack) - 1]
+        if top.keyed == top.first and top.level > ITEMS + _LONG * sorting.bits // 63:
+            top.level = max(top.level, first_level_apart(sorting, top.first, top.end))
         first, end, level = top.first, top.end, top.level
         if top.keyed < end:
             until = min(end, top.keyed + amount // 16 + 1)
@@ -176,6 +188,24 @@ def key_of(sorting: Sorting, index: int, level: int) -> int:
     for place in range((level - ITEMS) * width, min((level - ITEMS + 1) * width, len(ranks))):
         key = key << sorting.bits | ranks[place]
     return key
+
+
+@step
+def first_level_apart(sorting: Sorting, first: int, end: int) -> int:
+    """For long sets of one size, which may share thousands of their first items."""
+    spelling, speller = sorting.spelling, sorting.speller
+    shared = speller.lists
+    for index in range(first, end):
+        spell(spelling, speller, spelling.rows[sorting.order[index]])
+        if index == first:
+            shared.resize(len(speller.ranks))
+        for place in range(len(shared)):
+            if index == first:
+                shared[place] = speller.ranks[place]
+            elif shared[place] != speller.ranks[place]:
+                shared.resize(place)
+                break
+    return ITEMS + len(shared) // (63 // sorting.bits)
 
 
 @step

@@ -105,16 +105,23 @@ def _rows(
     rows = [(*numbers, title)] * (mark is None) + list(zip(*numbers.values(), items, strict=True))
     table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, len(GAP)))
     for *cells, own in rows:
-        padded = zip(widths, cells, strict=True)
-        left = Text(GAP).join(
-            Text.assemble(" " * (size - len(cell)), cell) for size, cell in padded
-        )
+        left = _side_by_side(cells, widths, width)
         if is_beside:
             table.add_row(left, own, style="bold" * (own is title))
         else:
             yield left
             yield from [Padding.indent(own, _INDENT)] * (own is not title)
     yield from [table] * is_beside
+
+
+def _side_by_side(cells: Sequence[Any], widths: list[int], room: int) -> Text:
+    """Cells to the right of their columns. Every row breaks at the same one, if it must."""
+    text, used = Text(), 0
+    for place, (cell, size) in enumerate(zip(cells, widths, strict=True)):
+        gap = GAP if used + len(GAP) + size <= room else "\n" + GAP
+        used = (used if gap == GAP else 0) + len(GAP) * bool(place) + size
+        text.append(gap * bool(place) + " " * (size - len(cell))).append(cell)
+    return text
 
 
 def _items(row: Itemset, answer: Answer, contributions: str | None, room: int) -> Text:

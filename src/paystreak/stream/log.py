@@ -222,11 +222,13 @@ class Log:
 
         return self._window(first, first + len(lines.starts) - 1, lines, first, make_baskets, panes)
 
-    def window_when_read(self, first: int, end: int, version: int) -> Window | Callable[[], Window]:
+    def window_when_read(
+        self, first: int, end: int, panes: Panes | None, version: int
+    ) -> Window | Callable[[], Window]:
         """The same, for an answer that may never look at it. A copy is put off until it does."""
         if self.is_as_stored(first, version):
-            return self.stored(first, end)
-        return cache(partial(self.frozen().window, first, end, None, version))
+            return self.stored(first, end, panes)
+        return cache(partial(self.frozen().window, first, end, panes, version))
 
     def baskets(self, first: int) -> Baskets:
         """The latest versions from a place on, with an empty basket where one was removed."""

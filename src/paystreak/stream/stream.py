@@ -355,8 +355,8 @@ class Stream:
             self._in_order = True
         return self.cutter.first(end, until, self.log.times, self.log.offset)
 
-    def _panes(self, first: int, end: int, until: int) -> Panes | None:
-        if not self.cutter.has_panes:
+    def _panes(self, first: Any, end: Any, until: Any) -> Panes | None:
+        if not self.cutter.pane_count:
             return None
         return self.cutter.panes(first, end, until, self.log.times, self.log.offset)
 

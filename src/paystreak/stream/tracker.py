@@ -5,17 +5,18 @@ The routes are upkeep, looking ahead and a fresh search. All give the same answe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from operator import sub
 
 import numpy as np
 
+from paystreak.analysis.subsets import outermost
 from paystreak.answering import Answerer
-from paystreak.engine.limits import MovingLimits
 from paystreak.engine.routes import LOOKAHEAD, UPKEEP
 from paystreak.engine.search.fresh import SLICE, FreshSearch
 from paystreak.engine.sets import NO_SETS, Sets, compare
+from paystreak.engine.upkeep.keeping import Upkeep
 from paystreak.engine.upkeep.lookahead import Lookahead
 from paystreak.engine.upkeep.ranking import ChangeLog
 from paystreak.engine.upkeep.repair import (
@@ -24,8 +25,6 @@ from paystreak.engine.upkeep.repair import (
     PAUSED,
     QUIET,
     REPORTING,
-    TARGET,
-    Upkeep,
     follow,
 )
 from paystreak.model.baskets import NO_NUMBERS, starts_of
@@ -36,25 +35,14 @@ from paystreak.model.schedule import Schedule
 from paystreak.model.window import Panes, Window
 from paystreak.output.answer import Catalog, Itemset
 from paystreak.results import Changes, Itemsets, Run, Segments
-from paystreak.stream.costs import CostModel, is_tiny, lookahead_reach
+from paystreak.stream.costs import CostModel, lookahead_reach
 from paystreak.stream.log import Log
+from paystreak.stream.targets import Extents, Targets
 
 _MOST_LINES = 2**27  # Upkeep keeps room for several occurrences a line, at 32-bit positions.
+_MOST_PANES = 256
 _STEPS_AT_ONCE = 4096
-
-
-class Extents(NamedTuple):
-    """Where some consecutive windows lie in a log, and which version of it each one has."""
-
-    firsts: np.ndarray
-    ends: np.ndarray
-    versions: np.ndarray
-
-    def part(self, which: slice) -> Extents:
-        return Extents(self.firsts[which], self.ends[which], self.versions[which])
-
-    def at(self, index: int) -> tuple[int, int, int]:
-        return self.firsts.item(index), self.ends.item(index), self.versions.item(index)
+_WORK_A_MAXIMAL_SET = 100
 
 
 class Tracker:
@@ -66,12 +54,18 @@ class Tracker:
 
     def __init__(self, query: Query, method: Method, schedule: Schedule, log: Log) -> None:
         self._query, self._method, self._schedule, self._log = query, method, schedule, log
-        self._can_keep_up = UPKEEP.supports(query, method, schedule)
+        # Upkeep drops the baskets that lack an included item, and keeps no more than the top.
+        is_correlated = query.min_bond or query.min_all_confidence
+        self._can_keep_up = UPKEEP.supports(query, method, schedule) and not (
+            (is_correlated and query.include) or (query.maximal and query.top)
+        )
         self._can_look_ahead = LOOKAHEAD.supports(query, method, schedule)
         self._answerer, self._edition = Answerer(query, method), log.edition
         self._costs = CostModel()
-        self._first = self._end = self._version = 0
-        self._found: tuple[tuple[int, ...], Itemsets] | None = None
+        self._edges, self._version = [0, 0], 0
+        """The window last moved to: where its panes start and the last ends, and its version."""
+        self._panes: Panes | None = None
+        self._found: tuple[tuple[object, ...], Itemsets] | None = None
         self.upkeep: Upkeep | None = None
         self._goal = (0, 0)  # What a set last needed to be in the answer, and the scale of that.
         self._margins, self._newcomers = np.zeros(0), 0
@@ -99,7 +93,7 @@ class Tracker:
         if self._shown is not None:
             return self._shown
         assert self.upkeep is not None
-        return Itemsets(self.upkeep.answer(shown=True), self._catalog)
+        return Itemsets(self._kept_answer(self.upkeep, shown=True), self._catalog)
 
     def restore(self, shown: Sequence[Itemset]) -> None:
         """Count changes from this answer on."""
@@ -111,9 +105,8 @@ class Tracker:
             np.array([int(row.utility.scaleb(scale)) for row in shown]),
             np.array([row.count for row in shown]),
         )
-        if (
-            self._query.rank != "utility"
-        ):  # The rows are in order, which is all that scores are for.
+        if self._query.rank != "utility":
+            # The rows are in order, which is all that scores are for.
             sets = replace(sets, node_scores=np.arange(len(sets.nodes))[::-1])
         self._stop_upkeep()
         self._shown = Itemsets(
@@ -124,34 +117,44 @@ class Tracker:
     def itemsets(self, first: int, end: int, version: int, panes: Panes | None = None) -> Itemsets:
         """The answer for the baskets first:end, as they are in a version of the log."""
         log = self._log
-        self._choose_route(first, end, version)
+        self._choose_route(first, end, version, panes)
         if upkeep := self._keep_up(QUIET):
-            return Itemsets(
-                upkeep.answer(), self._catalog, log.window_when_read(first, end, version)
-            )
-        place = first, end, version, log.edition
-        if panes is None and self._found is not None and self._found[0] == place:
-            return self._found[1]
+            window = log.window_when_read(first, end, panes, version)
+            return Itemsets(self._kept_answer(upkeep), self._catalog, window)
+        if (found := self._found_here()) is not None:
+            return found
         found = self.answerer_at(first, version).answer(log.window(first, end, panes, version))
-        self._found = place, found
+        self._found = (self._edges, version, log.edition), found
         if self._can_keep_up:
             self._learn_from(self._answerer.engine, found)  # type: ignore[arg-type]
         return found
 
+    def _found_here(self) -> Itemsets | None:
+        """The last fresh answer, if it is that of the window last moved to."""
+        place = self._edges, self._version, self._log.edition
+        return self._found[1] if self._found is not None and self._found[0] == place else None
+
+    def _kept_answer(self, upkeep: Upkeep, *, shown: bool = False) -> Sets:
+        """For `maximal`, upkeep keeps the whole answer, from which the shorter list is drawn."""
+        sets = upkeep.answer(shown=shown)
+        if not self._query.maximal:
+            return sets
+        self._costs.kept_up(0, _WORK_A_MAXIMAL_SET * len(sets))
+        return sets[outermost(sets)]
+
     def changes(self, first: int, end: int, version: int, panes: Panes | None) -> Changes:
         """Offer what entered and left, up to the answer for the baskets first:end."""
-        self._choose_route(first, end, version)
+        self._choose_route(first, end, version, panes)
         upkeep = self._keep_up(OFFERING) if self._shown is None else None
-        if upkeep is None:
+        if upkeep is None or (self._query.maximal and upkeep.loop.changed):
             return _between(*self._offer_whole(first, end, version, panes))
         self._offered = None
         if not upkeep.loop.changed:
             return self._no_changes
         nodes, entered, left = upkeep.take_journal(3)
+        window = self._log.window_when_read(first, end, panes, version)
         return Changes(
-            Itemsets(
-                Sets(nodes, entered), self._catalog, self._log.window_when_read(first, end, version)
-            ),
+            Itemsets(Sets(nodes, entered), self._catalog, window),
             Itemsets(Sets(nodes, left), self._catalog),
         )
 
@@ -161,24 +164,24 @@ class Tracker:
             self.upkeep.accept()
         self._shown = self._offered
 
-    def runs(
-        self, extents: Extents, panes_at: Callable[[int], Panes | None]
-    ) -> Iterator[tuple[int, Run]]:
-        """The answers for many windows, in runs, each with the number of windows that it covers."""
-        done = 0
+    def runs(self, extents: Extents, optional: np.ndarray) -> Iterator[tuple[int, Run | None]]:
+        """The answers for many windows, in runs, each with the number of windows that it covers.
+
+        There is no run for those `optional` windows whose answers are past a limit.
+        """
+        done, run = 0, None
         while done < len(extents.ends):
-            changes = (
-                self._many_steps(extents.part(slice(done - 1, done - 1 + _STEPS_AT_ONCE)))
-                if done
-                else None
-            )
-            if changes is None:
-                old, new = self._offer_whole(*extents.at(done), panes_at(done))
-                self.accept()
-                count, run = 1, _one_step(old, new)
-            else:
-                count = len(changes.left_starts) - 1
-                run = self._run(changes, extents.part(slice(done, None)))
+            rest = extents.part(slice(max(done - 1, 0), done - 1 + _STEPS_AT_ONCE))
+            count, run = (None if run is None else self._many_steps(rest)) or (1, None)
+            if run is None:
+                try:
+                    run = _one_step(*self._offer_whole(*extents.at(done)))
+                    self.accept()
+                except LimitError:
+                    if not optional[done]:
+                        raise
+                    alike = extents.part(slice(done, done + _STEPS_AT_ONCE)).quiet()
+                    count = int(optional[done : done + len(alike.ends)].sum())
             done += count
             yield count, run
 
@@ -191,13 +194,18 @@ class Tracker:
         self._offered = None if self._keep_up(OFFERING) else new
         return old, new
 
-    def _choose_route(self, first: int, end: int, version: int) -> None:
+    def _choose_route(self, first: int, end: int, version: int, panes: Panes | None) -> None:
         """Start or stop upkeep, as suits the step to this window."""
-        moved, log = end - self._end + version - self._version, self._log
-        onward = first >= self._first and end >= self._end and version >= self._version
-        if moved == 0 and onward and first == self._first and self.upkeep is None:
+        before, log = self._edges, self._log
+        moved, onward = end - before[-1], first >= before[0] and end >= before[-1]
+        edges = [first, end] if panes is None else (panes.edges + first).tolist()
+        if panes is not None and len(before) == len(edges):
+            steps = list(map(sub, edges[1:], before[1:]))
+            moved, onward = max(steps), onward and min(steps) >= 0
+        moved, onward = moved + version - self._version, onward and version >= self._version
+        if moved == 0 and edges == before and self.upkeep is None:
             return
-        self._first, self._end, self._version = first, end, version
+        self._edges, self._version, self._panes = edges, version, panes
         if not (onward and self._costs.favours_upkeep(moved, end - first) and self._fits_upkeep()):
             self._stop_upkeep()
             return
@@ -205,30 +213,37 @@ class Tracker:
         if upkeep is None or upkeep.lines is not log.lines:
             self._stop_upkeep()
             if self._goal[1] == log.scale:
-                self._start_upkeep(log.stored(first, end))
+                self._start_upkeep(log.stored(first, end, panes))
         elif len(vocabulary.newcomers) > self._newcomers:
             upkeep.learn_names(vocabulary.newcomers[self._newcomers :], vocabulary.names)
         self._newcomers = len(vocabulary.newcomers)
         if self.upkeep is not None and log.version != log.moved_at:
             self.upkeep.read_amendments_from(log.amendments.lines, log.amendments.places)
+        if self.upkeep is not None and self._query.min_customers:
+            known, amended = self.upkeep.customers_known
+            later = [details["customers"] for details in log.amendments.details[amended:]]
+            self.upkeep.learn_customers(log.cells("customers", known, log.end) or [], later)
 
     def _fits_upkeep(self) -> bool:
-        log = self._log
+        log, panes = self._log, self._panes
+        heaviest = 1 if panes is None or panes.weights is None else max(panes.weights.tolist())
         return (
             self._can_keep_up
             and not (log.vocabulary.traits or log.vocabulary.taxonomy)
-            and log.volume < MAX_UNITS
+            and log.volume * heaviest < MAX_UNITS
             and len(log.lines.items) < _MOST_LINES
+            and len(self._edges) <= _MOST_PANES
+            and (not self._query.min_customers or log.cells("customers", 0, 0) is not None)
         )
 
     def _learn_from(self, search: FreshSearch, found: Itemsets) -> None:
-        counts, size = found.sets.counts, self._end - self._first
+        counts, size = found.sets.counts, self._edges[-1] - self._edges[0]
         self._costs.searched_afresh(search.cost, int(counts.sum()) // max(size, 1))
         is_full = len(found) == self._query.top
         self._goal = int(found.sets.scores.min()) if is_full else 0, self._log.scale
 
     def _start_upkeep(self, window: Window) -> None:
-        self._limits = MovingLimits(self._query, window.scale)
+        self._targets = Targets(self._query, self._log, window.panes)
         self._catalog = Catalog.of(window, self._query)
         self._no_changes = Changes(*[Itemsets(NO_SETS, self._catalog, ordered=True)] * 2)
         self.upkeep = Upkeep(window, self._query, self._method, self._goal[0], self._margins)
@@ -246,11 +261,9 @@ class Tracker:
     def _keep_up(self, reporting: int) -> Upkeep | None:
         """Upkeep, moved to the window last chosen for. None if a fresh search must answer."""
         if (upkeep := self.upkeep) is not None:
-            limits, log, place = self._limits, self._log, (self._first, self._end, self._version)
-            gross = int(log.gross(*place)) if self._query.min_share else 0
-            most = limits.max_count(int(log.count(*place)) if self._query.max_support else 0)
-            amended = self._version - log.moved_at
-            upkeep.one_step[0] = self._first, self._end, amended, limits.threshold(gross), most
+            upkeep.one_step[0] = self._targets.one(self._edges, self._version)
+            if self._panes is not None:
+                upkeep.one_step_edges[:] = self._edges[1:-1]
             if not self._run_loop(upkeep, reporting):
                 self._stop_upkeep()
         return self.upkeep
@@ -266,48 +279,47 @@ class Tracker:
             status = follow(loop, SLICE)
             if not costs.kept_up(loop.step - answers, loop.spent):
                 break
-        self._goal = loop.goal, self._catalog.scale
+        self._goal = loop.goal, self._log.scale
         if status != DONE:
             costs.failed()
         return status == DONE
 
-    def _many_steps(self, extents: Extents) -> ChangeLog | None:
-        """The changes at some leading windows after the first, which is the one last shown."""
-        if not self._fits_upkeep():
-            return None
-        steps = self._tiny_steps(extents)
-        if len(steps) < 2:
-            return None
-        changes = self._look_ahead(steps) or self._keep_up_through(steps[1:])
-        if changes is not None:
-            self._first, self._end, self._version = extents.at(len(changes.left_starts) - 1)
-        return changes
+    def _many_steps(self, extents: Extents) -> tuple[int, Run] | None:
+        """A run for some leading windows after the first, which is the one last shown."""
+        changes = None
+        if (
+            self._fits_upkeep()
+            and not self._query.maximal
+            and len((tiny := extents.tiny()).ends) > 1
+        ):
+            edges = tiny.edges()
+            steps = Targets(self._query, self._log, self._panes).many(edges, tiny.versions)
+            if edges[0].tolist() != edges[-1].tolist() or tiny.versions[0] != tiny.versions[-1]:
+                changes = self._look_ahead(steps) or self._keep_up_through(tiny, steps, edges)
+        if changes is None:
+            return self._quiet_steps(extents)
+        count = len(changes.left_starts) - 1
+        self._edges, (_, _, self._version, self._panes) = edges[count].tolist(), extents.at(count)
+        return count, self._run(changes, extents.part(slice(1, count + 1)))
 
-    def _tiny_steps(self, extents: Extents) -> np.ndarray:
-        """The leading windows that are each a tiny step from the one before, with their limits."""
-        large = ~is_tiny(
-            np.diff(extents.ends + extents.versions), (extents.ends - extents.firsts)[1:]
-        )
-        steps = np.empty(1 + int(large.argmax()) if large.any() else len(extents.ends), TARGET)
-        limits, tiny = MovingLimits(self._query, self._log.scale), extents.part(slice(len(steps)))
-        steps["first"], steps["end"] = tiny.firsts, tiny.ends
-        steps["amended"] = tiny.versions - self._log.moved_at
-        steps["threshold"], steps["max_count"] = limits.threshold(0), limits.max_count(0)
-        if self._query.min_share:
-            steps["threshold"] = list(map(limits.threshold, self._log.gross(*tiny).tolist()))
-        if self._query.max_support:
-            steps["max_count"] = list(map(limits.max_count, self._log.count(*tiny).tolist()))
-        return steps
+    def _quiet_steps(self, extents: Extents) -> tuple[int, Run] | None:
+        if not (count := len(extents.quiet().ends) - 1):
+            return None
+        starts = np.zeros(count + 1, np.int64)
+        nothing = ChangeLog(NO_SETS.nodes, NO_NUMBERS, NO_NUMBERS, starts, starts)
+        return count, self._run(nothing, extents.part(slice(1, count + 1)), self._found_here())
 
-    def _keep_up_through(self, steps: np.ndarray) -> ChangeLog | None:
-        first, end, amended, *_ = steps[0].item()
-        self._choose_route(first, end, self._log.moved_at + amended)
+    def _keep_up_through(
+        self, extents: Extents, steps: np.ndarray, edges: np.ndarray
+    ) -> ChangeLog | None:
+        self._choose_route(*extents.at(1))
         if (upkeep := self.upkeep) is None or self._shown is not None:
             return None
-        upkeep.loop.steps = steps
+        loop = upkeep.loop
+        loop.steps, loop.edges = steps[1:], edges[1:, 1:-1].ravel()
         goes_on = self._run_loop(upkeep, REPORTING)
-        changes = ChangeLog(*upkeep.take_journal()) if upkeep.loop.step else None
-        upkeep.loop.steps = upkeep.one_step
+        changes = ChangeLog(*upkeep.take_journal()) if loop.step else None
+        loop.steps, loop.edges = upkeep.one_step, upkeep.one_step_edges
         if not goes_on:
             self._stop_upkeep()
         return changes
@@ -321,9 +333,8 @@ class Tracker:
             len(steps) - 1, end - first
         ):
             return None
-        if moved[len(steps) - 1] == 0:  # No basket comes or goes, so nothing changes.
-            starts = np.zeros(len(steps), np.int64)
-            return ChangeLog(NO_SETS.nodes, NO_NUMBERS, NO_NUMBERS, starts, starts)
+        if moved[len(steps) - 1] == 0:
+            return None
         union = log.window(first, int(steps["end"][-1]), None, version)
         if union.end != steps["end"][-1]:  # Some baskets were removed, so the others have moved.
             return None
@@ -337,13 +348,15 @@ class Tracker:
         self._learn_from(ahead.search, self._shown)
         return ahead.change_log
 
-    def _run(self, changes: ChangeLog, extents: Extents) -> Run:
+    def _run(self, changes: ChangeLog, extents: Extents, answer: Itemsets | None = None) -> Run:
         """Steps of which only the changes were written down.
 
-        A second tracker trails this one, and finds a step's whole answer if that is read.
+        A second tracker trails this one, and finds a step's whole answer if that is read,
+        unless they all have one `answer`.
         """
         log = self._log.frozen()
-        catalog = Catalog(log.vocabulary.names, log.vocabulary.labels, log.scale, self._query)
+        known, scale = log.vocabulary, log.scale + (self._panes.scale if self._panes else 0)
+        catalog = Catalog(known.names, known.labels, scale, self._query, known.taxonomy)
 
         def itemsets(step: int) -> Itemsets:
             # It is put back only after a clean finish, and no two threads can have it at once.
@@ -358,7 +371,7 @@ class Tracker:
             Segments(Itemsets(Sets(changes.nodes, rows), catalog), starts.tolist())
             for rows, starts in zip(changes[1:3], changes[3:], strict=True)
         ]
-        return Run(itemsets, lambda: sides)
+        return Run(itemsets if answer is None else lambda _: answer, lambda: sides)
 
 
 def _between(old: Itemsets, new: Itemsets) -> Changes:

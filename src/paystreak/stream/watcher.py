@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from paystreak.model import progress
 from paystreak.model.baskets import NO_NUMBERS, Baskets
-from paystreak.model.errors import LimitError
+from paystreak.model.errors import LimitError, counted
 from paystreak.model.query import Method, Query
 from paystreak.model.repeats import Repeats
 from paystreak.model.schedule import Schedule
 from paystreak.model.span import Span
 from paystreak.model.times import to_datetime
 from paystreak.model.window import Cutter
-from paystreak.results import ReportBatch, Run
+from paystreak.results import ReportBatch
 from paystreak.stream.stream import CHUNK, Admitted, Snapshot, Stream
-from paystreak.stream.tracker import Extents
+from paystreak.stream.targets import Extents
 
 MAX_QUIET_STEPS = 1_000_000
 _STEPS_AT_ONCE = 1 << 15
@@ -77,6 +79,11 @@ class Watcher(Stream):
     ) -> None:
         super().__init__(query, method, schedule, start, repeats)
         self.key, self._step = key, schedule.default_step
+        self._is_by_share, self._has_passed_over, self._passed_over = (
+            bool(query.min_share),
+            False,
+            0,
+        )
         start = start or Snapshot()
         self.reported = (*start.reported, -1 if start.is_amended else 0)
         """The basket count, the end time and the log's version of the last report."""
@@ -152,37 +159,61 @@ class Watcher(Stream):
         More baskets may still follow.
         """
         if self.log.end > self.reported[0] or self.is_amended:
-            yield from self._report_now(np.array([self.until]))
+            yield from self._report_now(np.array([self.until]), is_last=True)
 
-    def _report_now(self, untils: np.ndarray) -> Iterator[ReportBatch]:
+    def _report_now(self, untils: np.ndarray, *, is_last: bool = False) -> Iterator[ReportBatch]:
         """Report on all that has arrived, in windows that end at these times."""
         return self._report(
-            np.full_like(untils, self.log.end), untils, np.full_like(untils, self.log.version)
+            np.full_like(untils, self.log.end),
+            untils,
+            np.full_like(untils, self.log.version),
+            is_last=is_last,
         )
 
     def _report(
-        self, ends: np.ndarray, untils: np.ndarray, versions: np.ndarray
+        self, ends: np.ndarray, untils: np.ndarray, versions: np.ndarray, *, is_last: bool = False
     ) -> Iterator[ReportBatch]:
         if len(ends) and (ends[0], untils[0], versions[0]) == self.reported:
             ends, untils, versions = ends[1:], untils[1:], versions[1:]  # `finish` has made it.
-        extents, done = Extents(self._first(ends, untils), ends, versions), 0
-
-        def panes_at(index: int) -> Any:
-            return self._panes(*extents.at(index)[:2], int(untils[index]))
-
-        for count, run in self.tracker.runs(extents, panes_at):
+        firsts, times, offset = self._first(ends, untils), self.log.times, self.log.offset
+        extents = Extents(
+            firsts, ends, versions, untils, partial(self.cutter.panes, times=times, offset=offset)
+        )
+        starts, is_timed, full = self._bounds(extents)
+        sizes, done = self.log.count(firsts, ends, versions), 0
+        # In a window that is still filling, one basket may be a large share of the whole.
+        for count, run in self.tracker.runs(extents, ~full & (self._is_by_share and not is_last)):
             own = slice(done, done + count)
             done += count
+            if run is None:
+                self._pass_over(count)
+                continue
+            self._say_passed_over()
             self.reported = int(ends[done - 1]), int(untils[done - 1]), int(versions[done - 1])
-            yield self._batch(run, extents.part(own), untils[own])
+            edges = starts[own], (untils if is_timed else ends)[own]
+            yield ReportBatch(run, *edges, is_timed, sizes[own], full[own], self.key)
 
-    def _batch(self, run: Run, extents: Extents, untils: np.ndarray) -> ReportBatch:
-        (firsts, ends, _), extent, sizes = extents, self.schedule.extent, self.log.count(*extents)
+    def _pass_over(self, steps: int) -> None:
+        if not self._has_passed_over:
+            progress.warn(
+                "While the window fills, `min_share` of it is so little that the answer is past the"
+                " limit. Such steps are passed over."
+            )
+        self._has_passed_over, self._passed_over = True, self._passed_over + steps
+
+    def _say_passed_over(self) -> None:
+        if self._passed_over:
+            whose = "" if self.key is None else f" of {self.key!r}"
+            progress.note(f"Passed over {counted(self._passed_over, 'step')}{whose}.")
+            self._passed_over = 0
+
+    def _bounds(self, extents: Extents) -> tuple[np.ndarray, bool, np.ndarray]:
+        """The reports' starts, whether those are times, and whether their windows are full."""
+        firsts, ends, extent = extents.firsts, extents.ends, self.schedule.extent
         if not (extent or self._step).timed:
-            full = ends - firsts >= (extent.length if extent else 0)
-            return ReportBatch(run, firsts + 1, ends, False, sizes, full, self.key)
+            return firsts + 1, False, ends - firsts >= (extent.length if extent else 0)
         origin = self.origin or 0
         if self._step.timed:
             origin = self._step.before(self.cutter.until(origin))
-        starts = extent.before(untils) if extent else np.full(len(ends), origin)
-        return ReportBatch(run, starts, untils, True, sizes, starts >= origin, self.key)
+        starts = extent.before(extents.untils) if extent else np.full(len(ends), origin)
+        return starts, True, starts >= origin

@@ -45,6 +45,15 @@ def too_many_results(
     )
 
 
+def guess_from_one_basket(window: Window, query: Query, limits: Limits) -> int:
+    """What the last of the `top` sets earns, if they are the longest basket less an item each."""
+    values = _own_lines(window, query, int(np.diff(window.lines.starts).argmax()))[1]
+    gains = np.sort(values[values > 0])[-limits.max_size :]
+    if limits.min_count > 1 or len(gains) < limits.top:
+        return 0
+    return int(gains.sum() - gains[limits.top - 1])
+
+
 def _excess(max_results: int) -> str:
     return f"the answer has more than {max_results:,} sets (`max_results`)"
 

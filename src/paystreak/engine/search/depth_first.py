@@ -204,8 +204,17 @@ def check_cover(search: Search, index: int, wanted: bool) -> tuple[bool, int]:
 
 @step
 def visit_lone(search: Search, frame: Frame, line: int) -> None:
-    """Visit the set that adds a line of the one row. The best that can follow is the next few."""
+    """Visit the set that adds a line of the one row. The best that can follow is the next few.
+
+    An earlier line has a higher value or an earlier name. So each swap for one gives a set that
+    comes before this one in the answer, and the same swap does so for all of its extensions.
+    """
     size, limits = len(search.frames) + 1, search.limits
+    skipped = frame.skipped + line - frame.first
+    swaps, by_name = frame.swaps + skipped, frame.by_name
+    if by_name and swaps >= search.top_k.top:
+        frame.next = frame.end
+        return
     last = min(frame.end - 1, line + limits.max_size - size)
     gains = len(search.values) - frame.end  # From a line to the sum of the gains up to it.
     count, end = frame.count, frame.end
@@ -224,6 +233,7 @@ def visit_lone(search: Search, frame: Frame, line: int) -> None:
     if deeper:
         below = push_frame(search)
         below.lone, below.utility, below.count = True, utility, count
+        below.by_name, below.skipped, below.swaps = by_name, skipped, swaps
         below.first, below.next, below.end = line + 1, line + 1, end
 
 

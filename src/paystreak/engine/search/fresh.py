@@ -16,7 +16,11 @@ from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.compiled.threads import in_parallel
 from paystreak.engine.limits import NO_LIMIT, Limits, limits_of
 from paystreak.engine.routes import EARLY_REFUSAL, SEARCH
-from paystreak.engine.search.cliff import refuse_certain_excess, too_many_results
+from paystreak.engine.search.cliff import (
+    guess_from_one_basket,
+    refuse_certain_excess,
+    too_many_results,
+)
 from paystreak.engine.search.cover import FREE, Cover
 from paystreak.engine.search.database import Database, Indexing
 from paystreak.engine.search.depth_first import advance, open_class
@@ -24,6 +28,7 @@ from paystreak.engine.search.sieve import Sieve
 from paystreak.engine.search.state import Search, TopK
 from paystreak.engine.sets import NO_SETS, Sets
 from paystreak.model import progress
+from paystreak.model.baskets import NO_NUMBERS
 from paystreak.model.errors import OptionError
 from paystreak.model.query import Method, Query
 from paystreak.model.window import Window
@@ -32,6 +37,7 @@ TAKEN, THRESHOLD = 0, 8
 """Places in `ClassQueue.counters`, a cache line apart."""
 
 _SWEEP_AT = 1 << 16
+_MOST_PASSING, _PASSING_A_PLACE = 1 << 17, 50
 
 
 class ClassQueue(Record):
@@ -175,16 +181,32 @@ class FreshSearch:
             refuse_certain_excess(window, query, limits, method.max_results)
         # The last window's answer is a guess at this one's. A guess that is too high shows.
         least, guess = limits.threshold, self._last_goal - self._last_goal // 16
-        for threshold in [guess, least] if guess > least else [least]:
-            limits.threshold = threshold
-            sets = sieve.scored(self._search(indexing, cover, sieve))
+        name_order = None if limits.top and not (cover or sieve.is_needed) else NO_NUMBERS
+        while True:
+            limits.threshold = max(least, guess)
+            found = self._search(indexing, cover, sieve, name_order)
+            if isinstance(found, int):
+                least, name_order = max(least, found), _name_order(window)
+                guess = guess_from_one_basket(window, query, limits)
+                continue
+            sets = sieve.scored(found)
             is_full = 0 < limits.top <= len(sets)
             self._last_goal = sieve.in_units(sets.least_of_best(limits.top)) if is_full else 0
-            if self._last_goal >= threshold:
-                break
-        return sets
+            if self._last_goal >= guess or guess <= least:
+                return sets
+            guess = 0
 
-    def _search(self, indexing: Indexing, cover: dict[str, np.ndarray], sieve: Sieve) -> Sets:
+    def _search(
+        self,
+        indexing: Indexing,
+        cover: dict[str, np.ndarray],
+        sieve: Sieve,
+        name_order: np.ndarray | None,
+    ) -> Sets | int:
+        """With no `name_order`, it gives up if very many sets tie or pass through the top.
+
+        It then returns a threshold that the answer is sure to reach.
+        """
         limits, method = indexing.limits, self._method
         code_of = indexing.ranked(limits.threshold, limits.min_count)
         classes = np.arange(1 if limits.included else len(code_of))
@@ -194,7 +216,13 @@ class FreshSearch:
         threads = _Threads(indexing.database(code_of), limits, cover, classes[self._part], method)
         for search in threads.searches if sieve.is_needed else ():
             sieve.equip(search)
+        for search in threads.searches:
+            search.name_order = NO_NUMBERS if name_order is None else name_order
+        if name_order is None:
+            threads.max_results = _MOST_PASSING + _PASSING_A_PLACE * limits.top
         if not threads.search():
+            if name_order is None:
+                return threads.least_in_top
             raise too_many_results(
                 self._window, self._query, limits, method.max_results, threads.found
             )
@@ -213,6 +241,12 @@ def new_search(database: Database, limits: Limits, cover: dict[str, np.ndarray])
         threshold=limits.threshold,
         max_count=limits.max_count,
     )
+
+
+def _name_order(window: Window) -> np.ndarray:
+    """By code, the place of an item's name among all the names."""
+    names = list(window.names)
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 
 def _cover_of(window: Window, limits: Limits) -> dict[str, np.ndarray]:
@@ -263,7 +297,7 @@ class _Threads:
             claims = np.zeros(len(database.code_of), np.int64)
             for search in self.searches:
                 search.claims = claims
-        self._max_results = NO_LIMIT if limits.top else method.max_results
+        self.max_results = NO_LIMIT if limits.top else method.max_results
         self._max_nodes = 2 * max(method.max_results, Method.max_results)
         self._max_lines = 4 * len(database.items) + _STACK_LINES
         self._stopped = False
@@ -275,6 +309,15 @@ class _Threads:
     @property
     def work(self) -> int:
         return sum(search.work for search in self.searches)
+
+    @property
+    def least_in_top(self) -> int:
+        """The highest score that any thread has `top` sets at, or 0."""
+        heaps = (search.top_k for search in self.searches)
+        return max(
+            (own.heap.view()["score"].item(0) for own in heaps if len(own.heap) == own.top),
+            default=0,
+        )
 
     def search(self) -> bool:
         """Returns whether the search stayed within its limits, and so is complete."""
@@ -294,7 +337,7 @@ class _Threads:
         while not self._stopped and not work(worker, SLICE):
             if not self._within_limits():
                 self._stopped = True
-                self._max_results = -1
+                self.max_results = -1
             if worker.number == 0:
                 self._show_progress()
 
@@ -304,7 +347,7 @@ class _Threads:
 
     def _within_limits(self) -> bool:
         return (
-            self.found <= self._max_results
+            self.found <= self.max_results
             and sum(len(search.nodes) for search in self.searches) <= self._max_nodes
             and sum(len(search.items) for search in self.searches) <= self._max_lines
         )
@@ -319,7 +362,7 @@ class _Threads:
 
 
 def search_window(window: Window, query: Query, method: Method, part: slice = slice(None)) -> Sets:
-    """One fresh search. Under `top`, it gives at least the best sets and their ties."""
+    """One fresh search. Under `top`, it gives at least the best sets."""
     search = FreshSearch(query, method, part)
     search.slide(window)
     return search.answer()

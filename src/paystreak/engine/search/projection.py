@@ -230,6 +230,9 @@ def expand_lone(search: Search, frame: Frame) -> None:
         search.items[line] = search.children[search.items[line]].rank
         values[line] = -values[line]
     sort_by_key(values, search.items, row.start, row.end)
+    frame.by_name, frame.skipped, frame.swaps = len(search.name_order) > 0, 0, 0
+    if frame.by_name:
+        sort_ties(search, row.start, row.end)
     gains = 0
     for line in range(row.start, row.end):
         values[line] = -values[line]
@@ -238,6 +241,21 @@ def expand_lone(search: Search, frame: Frame) -> None:
     search.items.resize(len(values))
     frame.lone, frame.utility, frame.count = True, row.prefix, row.count
     frame.first, frame.next, frame.end = row.start, row.start, row.end
+
+
+@step
+def sort_ties(search: Search, start: int, end: int) -> None:
+    """Put each run of a lone row's lines that have one value in the order of their names."""
+    values, items = search.values, search.items
+    while start < end:
+        value, last = values[start], start
+        while last < end and values[last] == value:
+            values[last] = search.name_order[search.database.code_of[items[last]]]
+            last += 1
+        sort_by_key(values, items, start, last)
+        for line in range(start, last):
+            values[line] = value
+        start = last
 
 
 FEW = 62

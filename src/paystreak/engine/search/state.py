@@ -143,6 +143,9 @@ class Frame(Record):
     next: int
     end: int
     lone: bool
+    by_name: bool  # Whether lines of equal value are in the order of their names.
+    skipped: int  # Only when lone: the row's lines before `first` that are not in the set.
+    swaps: int  # The ways to swap one of the set's lines for an earlier one that it lacks.
     noted: int  # The cover knows of the children before this one.
     child_mark: int
     projection_mark: int
@@ -168,6 +171,7 @@ class Search(Record):
     groups: Vector[Int32]  # By code, if no two items of a set may share one.
     kin_starts: Vector[int]  # By code, the categories above it, as in `SetLists`.
     kin: Vector[Int32]
+    name_order: Vector[int]  # By code. It is only worked out where many sets tie under `top`.
     threshold: int  # Rises under `top`, and is a floor below the question's under upkeep.
     max_count: int
 

@@ -8,18 +8,18 @@ that one could have gained. The answer is exact while no class's `hidden` reache
 from __future__ import annotations
 
 from paystreak.compiled.kernel import step
-from paystreak.compiled.records import Int16, Int32, Record, Vector
+from paystreak.compiled.records import Byte, Int16, Int32, Record, Vector
 from paystreak.engine.search.database import (
-    Database,
     Indexer,
-    Transactions,
-    holds_included,
-    index_occurrences,
-    sort_lines,
 )
-from paystreak.engine.search.projection import lines_needed
 from paystreak.engine.search.state import Search
 from paystreak.engine.sets import register
+from paystreak.engine.upkeep.judging import (
+    HeldBaskets,
+    Judge,
+    correlation_lead,
+    meets_by_its_baskets,
+)
 from paystreak.engine.upkeep.ranking import ABSENT, Ranking, move, set_figures
 
 OUT_OF_REACH = 2**40
@@ -27,6 +27,8 @@ OUT_OF_REACH = 2**40
 
 NOT_IN_BASKET = -(2**63)
 NO_CONTENDER = -1
+
+UNJUDGED, CORRELATED, UNCORRELATED = range(3)
 
 
 class KeptSet(Record):
@@ -39,6 +41,15 @@ class KeptSet(Record):
     span: Int32  # It and its descendants.
     contender: Int32  # Its number in the ranking, while it contends.
     size: Int16
+    is_touched: bool  # Whether it is listed in `Forest.touched`.
+    verdict: Byte  # On its correlation. Unless it is UNJUDGED, it is listed in `Forest.verdicts`.
+
+
+class Verdict(Record):
+    """For how long the verdict on a set's correlation is sure to hold."""
+
+    until: int  # As a reading of `Forest.moves`.
+    index: int
 
 
 class ClassState(Record):
@@ -75,17 +86,30 @@ class Forest(Record):
     started_at: int  # The first basket of the database, which only grows.
     first: int  # The window is the stream's baskets first:end.
     end: int
-    starts: Vector[int]  # By basket from `started_at`: where its lines are in the database.
-    ends: Vector[int]
+    held: HeldBaskets  # Those from `started_at` on.
     amender: Indexer  # Its transactions are the new versions of baskets.
     amended_places: Vector[int]  # By amendment: the basket that it replaces.
+    amended_customers: Vector[Int32]
     amended: int  # How many amendments have been applied.
     next_rank: int  # For the next new item. New items are rare, so they go before all others.
 
+    weights: Vector[int]  # By pane, oldest first. A plain window is one pane of weight 1.
+    edges: Vector[int]  # The first basket of each pane after the oldest, in the window to move to.
+    passed: Vector[int]  # By edge: the baskets before this one have crossed it.
+
+    judging: bool  # Whether a set must also pass the judge, which cannot look in mid-slide.
+    judge: Judge
+    touched: Vector[Int32]  # The sets that wait for that.
+    verdicts: Vector[Verdict]
+    moves: int  # How many baskets have come or gone.
+
 
 @step
-def walk(forest: Forest, rank: int, sign: int) -> int:
-    """Add the basket at hand to a class's sets that it holds, or take it away. Returns how many."""
+def walk(forest: Forest, rank: int, sign: int, baskets: int) -> int:
+    """Add the values at hand to a class's sets that they hold, or take them away.
+
+    Each of those sets gains so many `baskets`. Returns how many sets there are.
+    """
     sets = forest.sets
     index = forest.classes[rank].root
     end, work, held = index + sets[index].span, 0, 0
@@ -98,10 +122,14 @@ def walk(forest: Forest, rank: int, sign: int) -> int:
             continue
         utility = forest.prefixes[kept.size] = forest.prefixes[kept.size - 1] + value
         kept.utility += sign * utility
-        kept.count += sign
+        kept.count += baskets
         held += 1
         if kept.contender != NO_CONTENDER or kept.utility >= forest.watch_level:
-            review(forest, index)
+            if not forest.judging:
+                review(forest, index)
+            elif not kept.is_touched:
+                kept.is_touched = True
+                forest.touched.append(index)
         index += 1
     forest.search.work += 2 * work
     return held
@@ -115,6 +143,7 @@ def review(forest: Forest, index: int) -> None:
         kept.utility >= forest.watch_level
         and kept.size >= limits.min_size
         and limits.min_count <= kept.count <= forest.max_count
+        and (not forest.judging or passes_judge(forest, index))
     ):
         if kept.contender == NO_CONTENDER:
             make_contender(forest, index)
@@ -123,6 +152,58 @@ def review(forest: Forest, index: int) -> None:
     elif kept.contender != NO_CONTENDER:
         move(ranking, kept.contender, ABSENT)
         kept.contender = NO_CONTENDER
+
+
+@step
+def passes_judge(forest: Forest, index: int) -> bool:
+    """Whether a set meets the limits that its utility and count alone cannot decide."""
+    judge, kept, node = forest.judge, forest.sets[index], index
+    if len(judge.least_by_size) > 0 and kept.utility < judge.least_by_size[kept.size]:
+        return False
+    judge.members.resize(0)
+    judge.count, judge.work = kept.count, 8
+    for _ in range(kept.size):
+        judge.members.append(forest.search.database.rank_of[forest.sets[node].item])
+        node -= forest.sets[node].back
+    if len(judge.least_by_commonest) > 0 and kept.verdict == UNJUDGED:
+        lead, verdict = correlation_lead(judge), forest.verdicts.push()
+        verdict.index, verdict.until = index, forest.moves + (lead if lead >= 0 else -lead - 1)
+        kept.verdict = CORRELATED if lead >= 0 else UNCORRELATED
+    passes = kept.verdict != UNCORRELATED and meets_by_its_baskets(judge)
+    forest.search.work += judge.work
+    return passes
+
+
+@step
+def judge_waiting(forest: Forest) -> None:
+    """Once the window has moved, review the sets that were touched or whose verdict has lapsed."""
+    verdicts = forest.verdicts
+    for place in range(len(verdicts) - 1, -1, -1):
+        if verdicts[place].until < forest.moves:
+            index = verdicts[place].index
+            drop_verdict(forest, place)
+            review(forest, index)
+    for place in range(len(forest.touched)):
+        forest.sets[forest.touched[place]].is_touched = False
+        review(forest, forest.touched[place])
+    forest.touched.resize(0)
+    forest.search.work += len(verdicts) // 2
+
+
+@step
+def forget_verdicts(forest: Forest, first: int, end: int) -> None:
+    """Drop the verdicts on the sets first:end."""
+    for place in range(len(forest.verdicts) - 1, -1, -1):
+        if first <= forest.verdicts[place].index < end:
+            drop_verdict(forest, place)
+
+
+@step
+def drop_verdict(forest: Forest, place: int) -> None:
+    verdicts = forest.verdicts
+    forest.sets[verdicts[place].index].verdict = UNJUDGED
+    verdicts[place] = verdicts[len(verdicts) - 1]
+    verdicts.resize(len(verdicts) - 1)
 
 
 @step
@@ -177,6 +258,7 @@ def replace_tree(forest: Forest, rank: int) -> None:
     search, sets, own = forest.search, forest.sets, forest.classes[rank]
     ranking, old, size = forest.ranking, sets[own.root].span, max(len(search.nodes), 1)
     forest.orphans.resize(0)
+    forget_verdicts(forest, own.root, own.root + old)
     for index in range(own.root + 1, own.root + old):
         if sets[index].contender != NO_CONTENDER:
             forest.orphans.append(sets[index].contender)
@@ -191,191 +273,16 @@ def replace_tree(forest: Forest, rank: int) -> None:
         node, kept = search.nodes[place], sets[own.root + place]
         kept.utility, kept.count, kept.item = node.utility, node.count, node.item
         kept.back, kept.size, kept.span, kept.contender = node.back, node.size, 1, NO_CONTENDER
+        kept.is_touched, kept.verdict = False, UNJUDGED
     for index in range(own.root + size - 1, own.root, -1):
         sets[index - sets[index].back].span += sets[index].span
         if sets[index].utility >= forest.watch_level:
             review(forest, index)
+    if len(forest.judge.least_by_commonest) > 0:
+        review(forest, own.root)
     for place in range(len(forest.orphans)):
         if not ranking.contenders[forest.orphans[place]].claimed:
             move(ranking, forest.orphans[place], ABSENT)
     forest.live_sets += size - old
     own.hidden, own.max_short_count = search.hidden, search.max_short_count
     own.min_common_count = search.min_common_count
-
-
-UNRANKED = -2
-FIRST_MARGIN = 0.04
-
-
-@step
-def know_codes(forest: Forest, codes: int) -> None:
-    """Make room for item codes up to this many."""
-    database = forest.search.database
-    while len(database.rank_of) < codes:
-        database.rank_of.append(UNRANKED)
-        forest.values.append(NOT_IN_BASKET)
-
-
-@step
-def add_class(forest: Forest, code: int, rank: int, room: int) -> None:
-    """Give an item its rank, a tree of itself alone, and room for so many occurrences."""
-    database = forest.search.database
-    database.rank_of[code], database.code_of[rank] = rank, code
-    database.firsts[rank] = database.ends[rank] = len(database.occurrences)
-    database.occurrences.resize(len(database.occurrences) + room)
-    own = forest.classes[rank]
-    own.root, own.set_room, own.occurrence_room = len(forest.sets), 1, len(database.occurrences)
-    own.max_short_count, own.min_common_count = -OUT_OF_REACH, OUT_OF_REACH
-    own.margin = FIRST_MARGIN
-    kept = forest.sets.push()
-    kept.utility, kept.count, kept.item, kept.back = 0, 0, code, 0
-    kept.span, kept.size, kept.contender = 1, 1, NO_CONTENDER
-    forest.live_sets += 1
-
-
-@step
-def add_new_items(forest: Forest, transactions: Transactions, basket: int) -> bool:
-    """Give a class to each new item of a basket. Returns False if the spare ranks have run out."""
-    search = forest.search
-    for line in range(transactions.starts[basket], transactions.starts[basket + 1]):
-        code = transactions.items[line]
-        know_codes(forest, code + 1)
-        if search.database.rank_of[code] == UNRANKED:
-            if forest.next_rank < search.limits.included:
-                return False
-            add_class(forest, code, forest.next_rank, 2)
-            forest.next_rank -= 1
-        search.database.has_losses |= transactions.values[line] < 0
-    return True
-
-
-@step
-def make_room(forest: Forest, rank: int) -> None:
-    """Move an item's occurrences to the end of the database, with as much room again."""
-    database = forest.search.database
-    first, moved = database.firsts[rank], len(database.occurrences)
-    count = database.ends[rank] - first
-    database.occurrences.resize(moved + 2 * count + 2)
-    for place in range(count):
-        database.occurrences[moved + place] = database.occurrences[first + place]
-    database.firsts[rank], database.ends[rank] = moved, moved + count
-    forest.classes[rank].occurrence_room = len(database.occurrences)
-
-
-@step
-def shift(forest: Forest, start: int, end: int, sign: int) -> None:
-    """Add the basket of these lines to its classes, or take it away from them."""
-    search, database = forest.search, forest.search.database
-    forest.prefixes.pad(end - start + 1)
-    needed, later_losses = lines_needed(search, 1), 0
-    for line in range(end - 1, start - 1, -1):
-        rank, value, later = database.items[line], database.values[line], end - line - 1
-        forest.values[database.code_of[rank]] = value
-        occurrence = database.ends[rank] - 1 if sign > 0 else find_occurrence(database, line)
-        if line == start or not search.limits.included:
-            held, own = walk(forest, rank, sign), forest.classes[rank]
-            if later >= needed:
-                gain = max(database.occurrences[occurrence].bound, 0)
-                own.reach += sign * gain
-                if held >> min(later, 62) == 0:  # Else the tree has all of the basket's subsets.
-                    raise_hidden(own, sign, gain if sign > 0 else max(later_losses - value, 0))
-                    watch(forest, rank)
-        later_losses -= min(value, 0)
-        if sign < 0:
-            drop_occurrence(database, rank, occurrence)
-    for line in range(start, end):
-        forest.values[database.code_of[database.items[line]]] = NOT_IN_BASKET
-    search.work += 20 + 12 * (end - start)
-
-
-@step
-def find_occurrence(database: Database, line: int) -> int:
-    """Where a line is among its item's occurrences. They are in order, and it is mostly first."""
-    low, high = database.firsts[database.items[line]], database.ends[database.items[line]] - 1
-    while database.occurrences[low].start <= line:
-        middle = (low + high) >> 1
-        if database.occurrences[middle].start <= line:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@step
-def drop_occurrence(database: Database, rank: int, occurrence: int) -> None:
-    """Close the gap from whichever end of the item's occurrences is nearer."""
-    first, end = database.firsts[rank], database.ends[rank]
-    if occurrence - first <= end - 1 - occurrence:
-        for place in range(occurrence, first, -1):
-            database.occurrences[place] = database.occurrences[place - 1]
-        database.firsts[rank] += 1
-    else:
-        for place in range(occurrence, end - 1):
-            database.occurrences[place] = database.occurrences[place + 1]
-        database.ends[rank] -= 1
-
-
-@step
-def raise_hidden(own: ClassState, sign: int, gain: int) -> None:
-    """Allow for a basket that came or went, in the bounds on a class's hidden sets.
-
-    A loss that leaves is a gain. A set that earns enough may also qualify by its count moving.
-    """
-    own.hidden = min(own.hidden + gain, own.reach)
-    own.max_short_count += sign > 0
-    own.min_common_count -= sign < 0
-
-
-@step
-def arrive(forest: Forest) -> bool:
-    """Take in the next basket. Returns False, with no change, if it has too many new items."""
-    start = len(forest.search.database.items)
-    if not take_in(forest, forest.indexer, forest.end - forest.offset):
-        return False
-    forest.starts.append(start)
-    forest.ends.append(len(forest.search.database.items))
-    forest.end += 1
-    return True
-
-
-@step
-def amend(forest: Forest) -> bool:
-    """Apply the next amendment, unless its basket has left. Returns False as `arrive` does."""
-    place, start = forest.amended_places[forest.amended], len(forest.search.database.items)
-    if place >= forest.first:
-        if not take_in(forest, forest.amender, forest.amended):
-            return False
-        basket = place - forest.started_at
-        shift(forest, forest.starts[basket], forest.ends[basket], -1)
-        forest.starts[basket], forest.ends[basket] = start, len(forest.search.database.items)
-    forest.amended += 1
-    return True
-
-
-@step
-def take_in(forest: Forest, indexer: Indexer, basket: int) -> bool:
-    """Add one of an indexer's transactions to the end of the database, and to its classes."""
-    transactions, database = indexer.transactions, forest.search.database
-    if holds_included(transactions, basket) and not add_new_items(forest, transactions, basket):
-        return False
-    start = len(database.items)
-    most = start + transactions.starts[basket + 1] - transactions.starts[basket]
-    database.items.resize(most)
-    database.values.resize(most)
-    end = sort_lines(database, indexer, basket, start)
-    database.items.resize(end)
-    for line in range(start, end):
-        rank = database.items[line]
-        if database.ends[rank] == forest.classes[rank].occurrence_room:
-            make_room(forest, rank)
-    index_occurrences(database, indexer, database.ends, start, end)
-    shift(forest, start, end, 1)
-    return True
-
-
-@step
-def leave(forest: Forest) -> None:
-    """Let the oldest basket go."""
-    basket = forest.first - forest.started_at
-    forest.first += 1
-    shift(forest, forest.starts[basket], forest.ends[basket], -1)

@@ -2,45 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-import numpy as np
-
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector, dtype_of
-from paystreak.engine.limits import NO_LIMIT, limits_of
-from paystreak.engine.search.database import DROPPED, Database, Indexer, Indexing, transactions_of
+from paystreak.engine.limits import NO_LIMIT
+from paystreak.engine.search.database import DROPPED
 from paystreak.engine.search.depth_first import abandon, advance, open_class
-from paystreak.engine.search.fresh import new_search
-from paystreak.engine.sets import Registry, Sets
 from paystreak.engine.upkeep.forest import (
-    FIRST_MARGIN,
     OUT_OF_REACH,
     Forest,
-    add_class,
-    amend,
-    arrive,
-    know_codes,
-    leave,
+    judge_waiting,
     may_hide,
     replace_tree,
     review_all,
 )
+from paystreak.engine.upkeep.moves import add_class, amend, arrive, cross_edges, know_codes, leave
 from paystreak.engine.upkeep.ranking import (
-    ChangeLog,
-    Journal,
-    Names,
-    NameSpan,
-    Ranking,
     balance,
     mark_shown,
     raise_exact_below,
-    write_answer,
     write_changes,
 )
-from paystreak.model.baskets import starts_of
-from paystreak.model.query import Method, Query
-from paystreak.model.window import Lines, Window
 
 DONE, PAUSED, STALE, TOO_COSTLY = range(4)
 """STALE means that the forest must be built anew, and TOO_COSTLY that a fresh search is cheaper."""
@@ -62,6 +43,11 @@ class Target(Record):
     amended: int  # How many amendments it has.
     threshold: int
     max_count: int
+    min_panes: int
+    max_panes: int
+
+
+TARGET = dtype_of(Target)
 
 
 class SlideLoop(Record):
@@ -69,6 +55,7 @@ class SlideLoop(Record):
 
     forest: Forest
     steps: Vector[Target]
+    edges: Vector[int]  # Those of the forest, for each step in turn.
     step: int
     reporting: int  # QUIET, OFFERING or REPORTING.
     changed: bool  # Whether the journal has any set in it.
@@ -145,6 +132,8 @@ def take_steps(loop: SlideLoop, until: int) -> int:
         if loop.step > 0 and len(journal.nodes) > loop.most_journal:
             break
         target = loop.steps[loop.step]
+        for edge in range(len(forest.edges)):
+            forest.edges[edge] = loop.edges[loop.step * len(forest.edges) + edge]
         while (
             forest.end < target.end
             or forest.first < target.first
@@ -156,6 +145,8 @@ def take_steps(loop: SlideLoop, until: int) -> int:
                 leave(forest)
             elif not (arrive(forest) if forest.end < target.end else amend(forest)):
                 return STALE
+        if not cross_edges(forest, until):
+            return PAUSED
         status = make_exact(loop, target, until)
         if status != DONE:
             return status
@@ -171,8 +162,13 @@ def take_steps(loop: SlideLoop, until: int) -> int:
 def make_exact(loop: SlideLoop, target: Target, until: int) -> int:
     """Repair classes until no hidden set can reach the goal. The ranking's answer is then exact."""
     forest = loop.forest
+    limits = forest.judge.limits
     must_review = forest.max_count != target.max_count
+    must_review |= limits.min_panes != target.min_panes or limits.max_panes != target.max_panes
     forest.max_count = target.max_count
+    limits.min_panes, limits.max_panes = target.min_panes, target.max_panes
+    if forest.judging:
+        judge_waiting(forest)
     while True:
         if must_review:
             review_all(forest)
@@ -293,115 +289,3 @@ def finish_repair(loop: SlideLoop, until: int) -> int:
     replace_tree(forest, loop.repairing)
     loop.repairing = IDLE
     return TOO_COSTLY if forest.live_sets > loop.most_sets else DONE
-
-
-MOST_KEPT_SETS = 1 << 21
-MOST_JOURNAL = 1 << 19
-SPARE_RANKS = 1024
-TARGET = dtype_of(Target)
-
-
-class Upkeep:
-    """One question's answer, kept from an unweighted window on for as long as its arrays last.
-
-    `goal` is about what a set needs to be in the answer, and `margins` are an earlier forest's.
-    """
-
-    def __init__(
-        self, window: Window, query: Query, method: Method, goal: int, margins: np.ndarray
-    ) -> None:
-        limits = limits_of(query, window)
-        indexing = Indexing(window, query, limits, method.thread_count)
-        self.lines, self._included = window.stream, indexing.included
-        self._amendments: Lines | None = None
-        self.search = new_search(Database(first_negative=NO_LIMIT), limits, {})
-        self.search.top_k.top = 0  # The ranking applies `top`, and a repair has a fixed floor.
-        self._journal = Journal()
-        self._ranking = Ranking(
-            registry=Registry(),
-            names=Names(),
-            journal=self._journal,
-            top=limits.top,
-            exact_below=limits.threshold,
-        )
-        self._forest = Forest(
-            search=self.search,
-            ranking=self._ranking,
-            watch_level=max(goal, limits.threshold),
-            max_count=limits.max_count,
-            indexer=Indexer(
-                transactions=transactions_of(window.stream, indexing.included), limits=limits
-            ),
-            amender=Indexer(limits=limits),
-            offset=window.offset,
-            **dict.fromkeys(["started_at", "first", "end"], window.first),
-        )
-        self.one_step = np.zeros(1, TARGET)
-        """The loop's steps, unless it is given others. Filling it in is quicker than lending."""
-        self.loop = SlideLoop(
-            forest=self._forest,
-            steps=self.one_step,
-            moving=bool(query.top or query.min_share),
-            repairing=IDLE,
-            most_results=min(method.max_results, MOST_KEPT_SETS),
-            most_sets=MOST_KEPT_SETS,
-            most_journal=MOST_JOURNAL,
-        )
-        start_forest(self._forest, _item_order(indexing, margins))
-        self._text, self._text_end = np.zeros(0, np.uint8), 0
-        self._spans = np.zeros(0, dtype_of(NameSpan))
-        self.learn_names(range(len(window.names)), window.names)
-
-    def learn_names(self, codes: Sequence[int], names: Sequence[str]) -> None:
-        """Tell the ranking the names of new items, which break ties under `top`."""
-        if not self._ranking.top or not codes:
-            return
-        encoded = [names[code].encode(errors="surrogatepass") for code in codes]
-        edges = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded))) + self._text_end
-        self._ranking.names.text = self._text = _at_least(self._text, edges[-1])
-        self._ranking.names.spans = self._spans = _at_least(self._spans, len(names))
-        self._text[edges[0] : edges[-1]] = np.frombuffer(b"".join(encoded), np.uint8)
-        self._spans["start"][codes], self._spans["end"][codes] = edges[:-1], edges[1:]
-        self._text_end = int(edges[-1])
-
-    def read_amendments_from(self, lines: Lines, places: np.ndarray) -> None:
-        """Lend the loop the new versions of baskets. It needs them again when they have moved."""
-        if lines is not self._amendments:
-            self._amendments, self._forest.amended_places = lines, places
-            self._forest.amender.transactions = transactions_of(lines, self._included)
-
-    def take_journal(self, parts: int = len(ChangeLog._fields)) -> list[np.ndarray]:
-        """The first fields of a `ChangeLog`, for the steps that the loop has just taken."""
-        return [getattr(self._journal, name).take() for name in ChangeLog._fields[:parts]]
-
-    def accept(self) -> None:
-        """Count the changes that the loop last offered as shown."""
-        self._ranking.accepted = True
-
-    def answer(self, *, shown: bool = False) -> Sets:
-        """The answer as it is now, or as it was last shown."""
-        write_answer(self._ranking, shown)
-        return Sets.of_tree(self._journal.nodes.take())
-
-    def margins(self) -> np.ndarray:
-        """By item code, the margin that its class has learnt."""
-        ranks = self.search.database.rank_of.view()
-        margins = np.full(len(ranks), FIRST_MARGIN)
-        margins[ranks >= 0] = self._forest.classes.view()["margin"][ranks[ranks >= 0]]
-        return margins
-
-
-def _item_order(indexing: Indexing, margins: np.ndarray) -> ItemOrder:
-    ranked = indexing.ranked(threshold=0, min_count=1)
-    unknown = max(len(indexing.counts) - len(margins), 0)
-    return ItemOrder(
-        ranked=ranked,
-        counts=indexing.counts,
-        margins=np.concatenate([margins, np.full(unknown, FIRST_MARGIN)]),
-        excluded=indexing.excluded,
-        spare_ranks=len(ranked) + SPARE_RANKS,
-    )
-
-
-def _at_least(array: np.ndarray, size: int) -> np.ndarray:
-    return array if size <= len(array) else np.concatenate([array, np.zeros(size, array.dtype)])

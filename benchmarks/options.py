@@ -1,0 +1,130 @@
+"""What each option costs in a stream, and what permitted input can cost at worst.
+
+python -m benchmarks.options DATA_DIR
+"""
+
+import json
+import random
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import paystreak as ps
+from benchmarks import peers
+from benchmarks.measuring import PAYSTREAK, Table, run_command
+
+WINDOW, SECONDS = 30_000, 1.0
+STREAMS = {"retail": 25_000, "t10i4": 51_000}
+WEIGHTS = [1.6, 1.2, 0.8, 0.4]  # Their mean is 1, so that the answer keeps about its size.
+OPTIONS = {
+    "`weights`": {"weights": WEIGHTS},
+    "`weights`, `max_presence`": {"weights": WEIGHTS, "max_presence": 0.8},
+    "`min_customers`": {"min_customers": 5},
+    "`closed`": {"closed": True},
+    "`maximal`": {"maximal": True},
+    "`min_bond`": {"min_bond": 0.1},
+    "`min_all_confidence`": {"min_all_confidence": 0.2},
+    "`min_average`": {"min_average": 0.5},
+    "`diverse`": {"diverse": True},
+    "`rank='average'`": {"rank": "average"},
+}
+
+
+def pauses(mappings, question):
+    """The time of each `add` and `changes` from a full window on, for at most `SECONDS`."""
+    miner, rng, times = ps.Miner(window=WINDOW, **question), random.Random(0), []
+    known = "min_customers" in question
+    customers = [rng.randrange(5000) if known else None for _ in mappings]
+    for basket, customer in zip(mappings[:WINDOW], customers, strict=False):
+        miner.add(basket, customer=customer)
+    miner.changes()
+    deadline = time.perf_counter() + SECONDS
+    for basket, customer in zip(mappings[WINDOW:], customers[WINDOW:], strict=True):
+        start = time.perf_counter()
+        miner.add(basket, customer=customer)
+        miner.changes()
+        times.append(time.perf_counter() - start)
+        if start > deadline:
+            break
+    fresh = ps.Miner(window=WINDOW, **question)
+    for place in range(len(times), len(times) + WINDOW):
+        fresh.add(mappings[place], customer=customers[place])
+    assert miner.itemsets() == fresh.itemsets()
+    return np.array(times)
+
+
+def in_streams(data):
+    costs = {name: [] for name in OPTIONS}
+    table = Table("`add`, then `changes`", "Data", "Baskets a second", "Median, µs", "Worst, ms")
+    for name, threshold in STREAMS.items():
+        baskets = ps.read(data / "spmf" / f"{name}.txt")
+        mappings = [{item: int(value) for item, value in basket.items()} for basket in baskets]
+        pauses(mappings[: WINDOW + 100], {"min_utility": threshold, "maximal": True})
+        plain = pauses(mappings, {"min_utility": threshold})
+        table.add(name, 1 / plain.mean(), np.median(plain) * 1e6, plain.max() * 1e3)
+        for title, option in OPTIONS.items():
+            average = {"min_average": threshold * 0.5} if "min_average" in option else {}
+            own = pauses(mappings, {"min_utility": threshold} | option | average)
+            costs[title].append(own.mean() / plain.mean())
+    table = Table("Times the plain question's cost", "Option", *STREAMS)
+    for title, ratios in costs.items():
+        table.add(title, *ratios)
+
+
+def at_worst(data, folder):
+    def equal(baskets, items):
+        path = folder / f"{items}.jsonl"
+        basket = json.dumps({"items": {f"i{item}": 1 for item in range(items)}})
+        path.write_text(f"{basket}\n" * baskets)
+        return path
+
+    quiet = folder / "quiet.jsonl"
+    quiet.write_text(
+        "".join(f'{{"time": "2025-01-06 {hour}:00", "items": {{"a": 1}}}}\n' for hour in (10, 16))
+    )
+    filling = [data / "spmf/retail.txt", "--window", WINDOW, "--every", 100, "--min-share", 0.002]
+    jobs = {
+        "The starter question on five equal baskets of 600 items": ["mine", equal(5, 600)],
+        "`--top 5 --max-size 8` on 40 equal items": [
+            "mine",
+            equal(1, 40),
+            "--top",
+            5,
+            "--max-size",
+            8,
+        ],
+        "`--top 20` on a basket of 20,000 items": ["mine", equal(1, 20_000), "--top", 20],
+        "Six quiet hours at `--every 1s`, with weights": [
+            "watch",
+            quiet,
+            "--window",
+            "1d",
+            "--every",
+            "1s",
+            "--weights",
+            "2,1",
+            "--top",
+            5,
+            "--changes",
+        ],
+        "`--min-share 0.002` every 100 baskets of retail, from an empty window": [
+            "watch",
+            *filling,
+            "--changes",
+        ],
+    }
+    table = Table("Hard cases, as commands", "What", "Seconds", "MB", "Status")
+    for what, words in jobs.items():
+        table.add(what, *run_command(*PAYSTREAK, *words, "--output", folder / "answer.jsonl")[:3])
+
+
+def main(options):
+    in_streams(options.data)
+    with tempfile.TemporaryDirectory() as folder:
+        at_worst(options.data, Path(folder))
+
+
+if __name__ == "__main__":
+    main(peers.arguments(__doc__).parse_args())
