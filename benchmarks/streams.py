@@ -133,28 +133,6 @@ def compare_other_routes(options, spmf, folder):
         )
 
 
-def latency(options):
-    table = Table(
-        "`add`, then `changes`",
-        "Data",
-        "Baskets a second",
-        "Median, µs",
-        "99th percentile, µs",
-        "Worst, ms",
-    )
-    baskets = ps.read(options.data / "spmf" / "retail.txt")
-    mappings = [{item: int(value) for item, value in basket.items()} for basket in baskets]
-    for _ in range(2):  # The first round warms up.
-        miner, times = ps.Miner(window=30_000, min_utility=25_000), []
-        for basket in mappings:
-            start = time.perf_counter()
-            miner.add(basket)
-            miner.changes()
-            times.append(time.perf_counter() - start)
-    median, high = np.percentile(times, [50, 99]).tolist()
-    table.add("retail", len(times) / sum(times), median * 1e6, high * 1e6, max(times) * 1e3)
-
-
 def seconds_a_step(baskets, window, every, threshold, *, reading):
     """From a full window on: to take in a step's baskets and, if `reading`, to find its answer."""
     watcher = watcher_for(window=window, every=every, min_utility=threshold)
@@ -195,7 +173,6 @@ def main(options):
         compare_other_routes(options, spmf, Path(name))
     if spmf:
         spmf.close()
-    latency(options)
     step_sizes(options)
 
 

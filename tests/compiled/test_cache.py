@@ -104,3 +104,14 @@ def test_a_private_part_of_numba_that_has_moved_is_named(run, move):
     out, err = run(move)
     assert out == []
     assert "ImportError: Numba" in err
+
+
+def test_machine_code_that_came_with_the_package_is_used_unless_it_is_stale(run, tmp_path):
+    run()
+    [file] = tmp_path.glob("cache/*/*")
+    (tmp_path / "built").mkdir()
+    file.rename(tmp_path / "built" / file.name)
+    packaged = "import pathlib, paystreak.compiled.kernel as k; k.BUILT = pathlib.Path('built')"
+    assert run(packaged) == (["20"], "")
+    (tmp_path / "constants.py").write_text("EXTRA = 1")
+    assert run(packaged) == (["compiling", "21"], "")

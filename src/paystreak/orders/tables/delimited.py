@@ -77,7 +77,7 @@ def open_csv(file: File, options: ReadOptions) -> Table | None:
     def load(names: dict[str, str]) -> pl.DataFrame:
         wanted = {header.index(name): name for name in names} | {len(header): SURPLUS}
         cells = _Gathered(names, is_large=file.path is not None)
-        for data in _in_whole_rows(file.blocks()) if is_quoted else file.blocks():
+        for data in _in_whole_rows(file.blocks()) if is_quoted and file.path else file.blocks():
             skip = 0 if cells.frames else above.line_num
             if is_quoted and _has_loose_quotes(data, separator):
                 before = index + 1 + sum(map(len, cells.frames)) if skip == 0 else 0
