@@ -28,6 +28,8 @@ print(time.perf_counter() - start, len(found))
 class Answer(NamedTuple):
     sets: int
     utility: int
+    digest: int
+    """The same for two answers that agree in every set and its utility, in whatever order."""
 
 
 def arguments(description):
@@ -49,11 +51,11 @@ def say_missing(options, *peers):
 
 
 def answer_in(path):
-    """How many sets a file in SPMF's format holds, and the sum of their utilities."""
-    utilities = pl.scan_lines(path).select(pl.first().str.extract(r"#UTIL: *(-?\d+)").cast(int))
-    return Answer(
-        *utilities.select(pl.first().count().alias("sets"), pl.first().sum()).collect().row(0)
-    )
+    """The sets of a file in SPMF's format."""
+    items = pl.first().str.extract(r"^([^#]*)").str.extract_all(r"\S+").list.sort().list.join(" ")
+    utility = pl.first().str.extract(r"#UTIL: *(-?\d+)").cast(int)
+    rows = pl.scan_lines(path).select(items=items, utility=utility).drop_nulls().collect()
+    return Answer(len(rows), rows["utility"].sum(), rows.hash_rows().bitwise_xor() or 0)
 
 
 class Spmf:

@@ -76,7 +76,7 @@ def time_ours(source, output, **question):
 
 
 def verdict(ours, theirs):
-    return "same" if theirs == ours else f"{theirs.sets - ours.sets:+,} sets"
+    return "same" if theirs == ours else f"differs, by {theirs.sets - ours.sets:+,} sets"
 
 
 def compare(title, cases, options, folder):
@@ -95,7 +95,7 @@ def compare(title, cases, options, folder):
         source = source_of(case.name, options.data, folder)
         threshold = case.threshold
         ours, answer = time_ours(source, output, min_utility=threshold)
-        assert case.known in (None, answer), f"{case.name}: {answer} is not {case.known}"
+        assert case.known in (None, answer[:2]), f"{case.name}: {answer} is not {case.known}"
         java = algorithm = agrees = own = whole = rust = None
         counts = {}
         if spmf:

@@ -54,7 +54,8 @@ def spmf_seconds(spmf, source, window, threshold, folder):
     for end in np.linspace(window, len(lines), SAMPLES).astype(int):
         part.write_text("\n".join(lines[end - window : end]))
         seconds, algorithm = spmf.best(algorithms, part, output, threshold, runs=5)
-        assert peers.answer_in(output).sets == len(ps.mine(part, min_utility=threshold))
+        ps.mine(part, min_utility=threshold).write(ours := folder / "ours.txt")
+        assert peers.answer_in(output) == peers.answer_in(ours)
         algorithms = [algorithm]
         times.append(seconds)
     return times

@@ -49,6 +49,9 @@ def read_orders(source: Any, options: ReadOptions, period: Period | None = None)
     if database := database_in(source):
         baskets = _read_database(database, options)
     elif given := options.given() & {"query", "table"}:
+        for file in files or ():
+            if isinstance(file, Path) and not file.exists():
+                raise InputError(f"{file}: there is no such database file")
         raise OptionError(
             f"{option(given.pop())} is for a database's URL, or a SQLite or DuckDB file"
         )

@@ -264,7 +264,8 @@ class _Sales:
         if is_wanted is not None:
             unwanted = counts & ~is_wanted[owners]
             left_out = {_ELSEWHERE: (int(unwanted.sum()), self._worth_of(lines[unwanted]))}
-            account = replace(account, left_out={**account.left_out, **left_out})
+            if unwanted.any():
+                account = replace(account, left_out={**account.left_out, **left_out})
             counts &= ~unwanted
         lines, owners = lines[counts], owners[counts]
         sizes = np.bincount(owners, minlength=len(starts) - 1)
