@@ -59,14 +59,23 @@ def files_read(caplog, source, lines, **question):
 @pytest.mark.parametrize("ending", ["parquet", "csv"])
 def test_folders_give_columns_and_only_those_needed_are_read(tmp_path, caplog, ending):
     lines = order_lines(random.Random(0), clock=False)
+    lines = lines.drop("quantity") if ending == "csv" else lines
     folder = partitioned(lines, tmp_path, ["Country", "year", "month"], ending)
     assert files_read(caplog, folder, lines, by="Country") is None
-    apart = {"returns": "apart"} if ending == "csv" else {}
-    assert files_read(caplog, folder, lines, where="country = 'France'", **apart) == 4
-    assert files_read(caplog, folder, lines, from_="2025-02-01", until="2025-03-01", **apart) == 3
-    assert (
-        files_read(caplog, folder, lines, where="month >= 3 AND Country <> 'France'", **apart) == 4
-    )
+    next(folder.glob("*=United Kingdom/*/month=1/*")).write_bytes(b"\0 half written")
+    assert files_read(caplog, folder, lines, where="country = 'France'") == 4
+    assert files_read(caplog, folder, lines, from_="2025-02-01", until="2025-03-01") == 3
+    assert files_read(caplog, folder, lines, where="month >= 3 AND Country <> 'France'") == 4
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_later_refund_under_its_order_s_id_is_found(tmp_path, caplog, ending):
+    lines = order_lines(random.Random(0), clock=False).drop("customer")
+    later = {"time": datetime(2025, 4, 2), "month": 4, "quantity": -1}
+    lines = pl.concat([lines, lines[:1].with_columns(**later)], how="vertical_relaxed")
+    folder = partitioned(lines, tmp_path, ["year", "month"], ending)
+    count = files_read(caplog, folder, lines, until="2025-02-01", basket="order_id", repeats="add")
+    assert count == (2 if ending == "parquet" else None)
 
 
 def test_what_is_passed_over_never_changes_the_answer(tmp_path, caplog):

@@ -88,5 +88,5 @@ def without_passwords(text: str) -> str:
         re.sub(r"(://[^\s:/]*:)(?!\d+/[^\s?]*\?)[^\n]*@", r"\1***@", text) if "@" in text else text
     )
     return re.sub(
-        r"(?i)([?&;]\w*(password|passwd|pwd|secret|token|_connect)=)[^&\s]*", r"\1***", text
+        r"(?i)([?&;\s]\w*(password|passwd|pwd|secret|token|_connect)=)[^&\s]*", r"\1***", text
     )

@@ -18,7 +18,7 @@ import numpy as np
 from paystreak.model import progress
 from paystreak.model.account import Account, are_other_currencies
 from paystreak.model.baskets import Baskets, lines_of
-from paystreak.model.errors import InputError, OptionError, option
+from paystreak.model.errors import InputError, OptionError, option, without_passwords
 from paystreak.model.schedule import Period
 from paystreak.orders.assembly import Skips, from_lines
 from paystreak.orders.exact import Exact
@@ -51,7 +51,7 @@ def read_orders(source: Any, options: ReadOptions, period: Period | None = None)
     elif given := options.given() & {"query", "table"}:
         for file in files or ():
             if isinstance(file, Path) and not file.exists():
-                raise InputError(f"{file}: there is no such database file")
+                raise InputError(f"{without_passwords(str(file))}: there is no such database file")
         raise OptionError(
             f"{option(given.pop())} is for a database's URL, or a SQLite or DuckDB file"
         )

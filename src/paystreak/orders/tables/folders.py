@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ _OF_A_WHOLE_ORDER = {
     *("country", "region", "state", "city", "market", "site", "channel", "tenant", "currency"),
     *("year", "month", "week", "day", "dt", "ds"),
 }
+_OF_RETURNS = "basket", "customer", "quantity"
 _ALL_TIME = -(2**62), 2**62
 
 
@@ -67,31 +69,29 @@ def needed_partitions(files: list[Any], options: ReadOptions, period: Period) ->
     folders = [folder_columns(name_of(file)) for file in files]
     meets, is_by_key = _meeting_where(pl.DataFrame(folders, infer_schema_length=None), options)
     spans = np.array(list(map(_span_of, folders)))
-    core = meets & _overlapping(spans, period, 0)
-    if core.all() or not core.any():
+    core = near = meets & _overlapping(spans, period, 0)
+    if core.all() or not core.any() or not (first := _opened(files[core.argmax()], options)):
         return files
-    first = int(core.argmax())
-    table = _opened(files[first], options)
-    if table is None:
-        return files
-    margin = _margin(table, spans[first], options)
-    kept = meets if margin is None else meets & _overlapping(spans, period, margin)
-    core = meets if margin is None else core
-    buyers = [_columns(table.header, role, options) for role in ("customer", "quantity")]
-    if all(buyers) and options.returns != "apart":
-        if not all(map(is_parquet, files)):  # To look for returns would be to read them all.
-            return [file for file, own in zip(files, meets, strict=True) if own or not is_by_key]
-        rivals = meets if is_by_key else np.ones(len(files), bool)
+    if (margin := _margin(first, spans[core.argmax()], options)) is None:
+        core = near = meets
     else:
-        rivals = kept
-    tables = {
-        int(at): own
-        for at in np.flatnonzero(rivals)
-        if (own := _opened(files[at], options, is_needed=core[at]))
-    }
-    needed = {at for at in tables if kept[at]}
-    if len(needed) < len(tables):
-        needed |= _sharing_returns(tables, needed, buyers[0][0], buyers[1][0])
+        near = meets & _overlapping(spans, period, margin)
+    # A refund belongs with its order, and a return with a sale to the same customer.
+    order, customer, quantity = (_columns(first.header, role, options)[:1] for role in _OF_RETURNS)
+    reaches = dict.fromkeys(order, meets) if quantity else {}
+    if customer and quantity and options.returns != "apart":
+        reaches[customer[0]] = meets | (not is_by_key)
+    rivals = np.any([near, *reaches.values()], axis=0)
+    # To look for returns in text would be to read it all.
+    if not all(name_of(file).lower().endswith((".parquet", ".pq")) for file in files):
+        return list(compress(files, rivals))
+    if not (rivals & ~core).any():
+        return list(compress(files, core))
+    opened = {at: _opened(files[at], options, is_needed=core[at]) for at in np.flatnonzero(rivals)}
+    tables = {int(at): table for at, table in opened.items() if table}
+    needed = {at for at in tables if near[at]}
+    if reaches:
+        needed |= _sharing_returns(tables, needed, list(reaches), quantity[0])
     return [files[at] for at in sorted(needed)]
 
 
@@ -170,9 +170,7 @@ def _opened(file: Any, options: ReadOptions, *, is_needed: bool = True) -> Table
     """A file that is looked at only to make sure may be one that is still being written."""
     try:
         table = next(open_tables([load(file, options)], options), None)
-        if not is_needed and is_parquet(file) != name_of(file).lower().endswith(
-            (".parquet", ".pq")
-        ):
+        if not (is_needed or is_parquet(file)):
             raise InputError(f"{name_of(file)} cannot be read as Parquet")
         return table and with_folders(table, table.folders)
     except InputError as error:
@@ -183,28 +181,27 @@ def _opened(file: Any, options: ReadOptions, *, is_needed: bool = True) -> Table
 
 
 def _sharing_returns(
-    tables: dict[int, Table], needed: set[int], customer: str, quantity: str
+    tables: dict[int, Table], needed: set[int], links: list[str], quantity: str
 ) -> set[int]:
-    """The files that have a customer who is in a needed one, and who returned anything at all."""
+    """The files that share an order or a customer with a needed one, if that has any return."""
 
-    def cells(table: Table, role: str, name: str) -> pl.Series:
-        return table.load({table.header.named(role, name): role}).to_series()
+    def cells(table: Table, name: str) -> pl.Series:
+        return table.load({table.header.named("item", name): "item"}).to_series()
 
-    returning: set[str] = set()
-    for table in tables.values():
-        units = cells(table, "quantity", quantity)
-        is_return = (
-            units < 0 if units.dtype.is_numeric() else as_text(units).str.contains("[-(\u2212]")
-        )
-        if is_return.any():
-            returning.update(
-                as_ids(cells(table, "customer", customer).filter(is_return)).drop_nulls()
-            )
-    if not returning:
-        return set()
-    buyers = {
-        at: returning.intersection(as_ids(cells(table, "customer", customer).unique()))
-        for at, table in tables.items()
-    }
-    returning = set().union(*(buyers[at] for at in needed))
-    return {at for at, own in buyers.items() if not returning.isdisjoint(own)}
+    def is_return(table: Table) -> pl.Series:
+        units = cells(table, quantity)
+        return units < 0 if units.dtype.is_numeric() else as_text(units).str.contains("[-(\u2212]")
+
+    returns = [(table, mask) for table in tables.values() if (mask := is_return(table)).any()]
+    sharing = set()
+    for link in links if returns else ():
+        returning = {
+            id for table, mask in returns for id in as_ids(cells(table, link).filter(mask)) if id
+        }
+        ids = {
+            at: returning.intersection(as_ids(cells(own, link).unique()))
+            for at, own in tables.items()
+        }
+        returning = set().union(*(ids[at] for at in needed))
+        sharing |= {at for at, own in ids.items() if not returning.isdisjoint(own)}
+    return sharing
