@@ -79,30 +79,30 @@ class Extents(NamedTuple):
 class Targets:
     """Turns places into upkeep's targets, for windows with the weights of one that is given."""
 
-    def __init__(self, query: Query, log: Log, panes: Panes | None) -> None:
-        self._query, self._log = query, log
-        self._limits = MovingLimits(query, log.scale + (panes.scale if panes else 0))
+    def __init__(self, query: Query, scale: int, panes: Panes | None) -> None:
+        self._query = query
+        self._limits = MovingLimits(query, scale + (panes.scale if panes else 0))
         self._weights = None if panes is None or panes.weights is None else panes.weights.tolist()
         is_moving = query.min_share or query.max_support or query.needs_panes
         self._steady = None if is_moving else self._limits_for(0, 0, 0)
 
-    def one(self, edges: list[int], version: int) -> tuple[int, ...]:
+    def one(self, log: Log, edges: list[int], version: int) -> tuple[int, ...]:
         """The fields of a `Target`, for a window whose panes have these edges."""
-        limits = self._steady or self._limits_for(*map(int, self._measures(edges, version)))
-        return edges[0], edges[-1], version - self._log.moved_at, *limits
+        limits = self._steady or self._limits_for(*map(int, self._measures(log, edges, version)))
+        return edges[0], edges[-1], version - log.moved_at, *limits
 
-    def many(self, edges: np.ndarray, versions: np.ndarray) -> np.ndarray:
+    def many(self, log: Log, edges: np.ndarray, versions: np.ndarray) -> np.ndarray:
         """The same, for a row of edges each."""
         limits: Any = self._steady
         if limits is None:
-            measures = np.broadcast_arrays(*self._measures(list(edges.T), versions))
+            measures = np.broadcast_arrays(*self._measures(log, list(edges.T), versions))
             limits = np.array(list(map(self._limits_for, *(own.tolist() for own in measures)))).T
-        fields = edges[:, 0], edges[:, -1], versions - self._log.moved_at, *limits
+        fields = edges[:, 0], edges[:, -1], versions - log.moved_at, *limits
         return np.stack(np.broadcast_arrays(*fields), axis=1).view(TARGET).ravel()
 
-    def _measures(self, edges: list[Any], version: Any) -> tuple[Any, Any, Any]:
+    def _measures(self, log: Log, edges: list[Any], version: Any) -> tuple[Any, Any, Any]:
         """The positive values, the baskets and the busy panes, where the question needs them."""
-        log, query, end = self._log, self._query, edges[-1]
+        query, end = self._query, edges[-1]
 
         def by_pane(measure: Any) -> list[Any]:
             return [a - b for a, b in pairwise(measure(edge, end, version) for edge in edges)]

@@ -243,7 +243,7 @@ class Tracker:
         self._goal = int(found.sets.scores.min()) if is_full else 0, self._log.scale
 
     def _start_upkeep(self, window: Window) -> None:
-        self._targets = Targets(self._query, self._log, window.panes)
+        self._targets = Targets(self._query, self._log.scale, window.panes)
         self._catalog = Catalog.of(window, self._query)
         self._no_changes = Changes(*[Itemsets(NO_SETS, self._catalog, ordered=True)] * 2)
         self.upkeep = Upkeep(window, self._query, self._method, self._goal[0], self._margins)
@@ -261,7 +261,7 @@ class Tracker:
     def _keep_up(self, reporting: int) -> Upkeep | None:
         """Upkeep, moved to the window last chosen for. None if a fresh search must answer."""
         if (upkeep := self.upkeep) is not None:
-            upkeep.one_step[0] = self._targets.one(self._edges, self._version)
+            upkeep.one_step[0] = self._targets.one(self._log, self._edges, self._version)
             if self._panes is not None:
                 upkeep.one_step_edges[:] = self._edges[1:-1]
             if not self._run_loop(upkeep, reporting):
@@ -293,7 +293,8 @@ class Tracker:
             and len((tiny := extents.tiny()).ends) > 1
         ):
             edges = tiny.edges()
-            steps = Targets(self._query, self._log, self._panes).many(edges, tiny.versions)
+            targets = Targets(self._query, self._log.scale, self._panes)
+            steps = targets.many(self._log, edges, tiny.versions)
             if edges[0].tolist() != edges[-1].tolist() or tiny.versions[0] != tiny.versions[-1]:
                 changes = self._look_ahead(steps) or self._keep_up_through(tiny, steps, edges)
         if changes is None:
