@@ -18,7 +18,7 @@ from paystreak.orders.assembly import assemble
 from paystreak.orders.exact import Exact
 from paystreak.orders.options import ReadOptions
 from paystreak.orders.reading import files_needed, read_orders
-from paystreak.orders.sources import Stored, files_in, name_of
+from paystreak.orders.sources import Stored, files_in, has_parquet_name, name_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,7 +84,7 @@ class History:
 
 
 def _is_for_workers(file: Any) -> bool:
-    return isinstance(file, Path | Stored) and file.name.lower().endswith((".parquet", ".pq"))
+    return isinstance(file, Path | Stored) and has_parquet_name(file)
 
 
 def _looks_across_files(reading: ReadOptions) -> bool:

@@ -6,7 +6,6 @@ group, so there are no rebalances, and no time limit on a search between two pol
 
 from __future__ import annotations
 
-import logging
 import zlib
 from collections import defaultdict
 from collections.abc import Generator, Iterator
@@ -17,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from paystreak.live.arrivals import PATIENCE, Arrivals, MessageParser, refusal
-from paystreak.live.kafka_settings import CONNECT_SECONDS, KafkaSettings
+from paystreak.live.kafka_settings import CONNECT_SECONDS, KafkaSettings, silent_log
 from paystreak.live.partitions import Partition, merge
 from paystreak.model import progress
 from paystreak.model.errors import InputError, OptionError
@@ -71,10 +70,7 @@ class Topic:
         self._newest: dict[int, Sample] = {}
 
     def arrivals(self, position: State | None) -> Generator[Arrivals]:
-        # The client's own log can quote settings, so it goes nowhere. Its errors come to us.
-        log = logging.Logger("paystreak.kafka")
-        log.addHandler(logging.NullHandler())
-        hooks = {"logger": log, "error_cb": self._hear}
+        hooks = {"logger": silent_log(), "error_cb": self._hear}
         self._new_consumer = partial(Consumer, self._settings.for_client() | hooks)
         try:
             self._consumer = self._new_consumer()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,13 @@ class KafkaSettings:
     @property
     def group(self) -> str:
         return self.for_client()["group.id"]
+
+
+def silent_log() -> logging.Logger:
+    """A client's own log can quote settings, so it goes nowhere. Its errors come to us."""
+    log = logging.Logger("paystreak.kafka")
+    log.addHandler(logging.NullHandler())
+    return log
 
 
 def _read(file: Path) -> dict[str, str]:

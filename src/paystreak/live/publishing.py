@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import io
 import json
-import logging
 from pathlib import Path
 from typing import Any
 
-from paystreak.live.kafka_settings import CONNECT_SECONDS, KafkaSettings
+from paystreak.live.kafka_settings import CONNECT_SECONDS, KafkaSettings, silent_log
 from paystreak.model.errors import InputError, OptionError
 from paystreak.model.extras import needing
 
@@ -25,10 +24,8 @@ class TopicOutput(io.RawIOBase):
         self._settings = settings = KafkaSettings(address, config)
         self._line = bytearray()
         self._failure: Any = None
-        log = logging.Logger("paystreak.kafka")  # The client's own log can quote settings.
-        log.addHandler(logging.NullHandler())
         try:
-            self._producer = Producer(settings.for_producer() | {"logger": log})
+            self._producer = Producer(settings.for_producer() | {"logger": silent_log()})
         except (KafkaException, ValueError, TypeError) as error:
             raise OptionError(f"`kafka_config`: {settings.told(error.args[0])}") from None
         try:

@@ -153,10 +153,15 @@ def first_bytes(path: Path) -> bytes:
     return b""
 
 
+def has_parquet_name(source: Any) -> bool:
+    """For where it is too soon, or too dear, to look inside."""
+    return name_of(source).lower().endswith((".parquet", ".pq"))
+
+
 def is_parquet(source: Any) -> bool:
     """Whether this is a Parquet file from which Polars can pick what it needs."""
     if isinstance(source, Stored):
-        return source.name.lower().endswith((".parquet", ".pq"))
+        return has_parquet_name(source)
     return isinstance(source, Path) and first_bytes(source).startswith(b"PAR1")
 
 

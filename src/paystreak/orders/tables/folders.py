@@ -23,7 +23,7 @@ from paystreak.model.schedule import Period
 from paystreak.model.times import DAY, to_micros
 from paystreak.orders.files import load
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.sources import folder_columns, is_parquet, name_of
+from paystreak.orders.sources import folder_columns, has_parquet_name, is_parquet, name_of
 from paystreak.orders.tables.base import Table
 from paystreak.orders.tables.cells import as_ids, as_text
 from paystreak.orders.tables.columns import Header
@@ -83,7 +83,7 @@ def needed_partitions(files: list[Any], options: ReadOptions, period: Period) ->
         reaches[customer[0]] = meets | (not is_by_key)
     rivals = np.any([near, *reaches.values()], axis=0)
     # To look for returns in text would be to read it all.
-    if not all(name_of(file).lower().endswith((".parquet", ".pq")) for file in files):
+    if not all(map(has_parquet_name, files)):
         return list(compress(files, rivals))
     if not (rivals & ~core).any():
         return list(compress(files, core))
