@@ -1,6 +1,8 @@
 import random
 import re
 import socket
+from contextlib import closing
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -50,6 +52,22 @@ def test_partitions_are_merged_by_time(broker, tmp_path, monkeypatch, most_waiti
     arriving = delayed(rng, messages, minutes=120)
     topic = broker.topic([*arriving[:40], absurd, *arriving[40:]], by_store)
     assert read(topic, lateness="2h", **DAILY) == from_file(messages, **DAILY)
+
+
+def test_a_partition_that_is_paused_at_its_end_misses_no_message(broker, monkeypatch):
+    messages, paused = sales(random.Random(2), 5), []
+    topic = broker.topic(messages[:2])
+
+    def pause_once(source):
+        if paused or 0 not in source._ended:
+            return set()
+        paused.append(True)
+        broker.send(topic, messages[2:])
+        return {0}
+
+    monkeypatch.setattr("paystreak.live.kafka.Topic._ahead", pause_once)
+    with closing(ps.watch(topic, **EACH)) as reports:
+        assert told(islice(reports, 4)) == from_file(messages, **EACH)[:4]
 
 
 def test_the_merged_order_does_not_depend_on_how_partitions_are_fetched():

@@ -115,7 +115,7 @@ class Topic:
                 raise refusal(self._fault)
             if is_over:
                 return
-            self._pause_those_ahead()
+            self._pause_only(self._ahead())
             if monotonic() > looked + _LOOK_EVERY:
                 self._look_for_partitions()
                 looked = monotonic()
@@ -240,17 +240,28 @@ class Topic:
             times[untimed] = np.array(stamps) * 1000
         part.add(baskets, offsets[good], times)
 
-    def _pause_those_ahead(self) -> None:
+    def _ahead(self) -> set[int]:
+        """The partitions with so many baskets waiting for the others that they should pause."""
         most = max(_MOST_WAITING // len(self._partitions), 2)
-        ahead = {
+        return {
             number
             for number, part in self._partitions.items()
             if len(part.offsets) > (most // 2 if number in self._paused else most)
         }
-        if ahead != self._paused:
-            self._consumer.pause(list(map(self._at, ahead - self._paused)))
-            self._consumer.resume(list(map(self._at, self._paused - ahead)))
-            self._paused = ahead
+
+    def _pause_only(self, numbers: set[int]) -> None:
+        """Stop fetching these partitions, and go on with the others at our own next offsets.
+
+        The client's `pause` will not do. It counts the end of a partition as a message read, and
+        so `resume` would pass over the next real one.
+        """
+        if stopped := numbers - self._paused:
+            self._consumer.incremental_unassign(list(map(self._at, stopped)))
+        if resumed := self._paused - numbers:
+            self._consumer.incremental_assign(
+                [self._at(number, self._partitions[number].fetched) for number in resumed]
+            )
+        self._paused = numbers
 
     def _offsets(self) -> list[tuple[int, int]]:
         places = ((number, part.position) for number, part in self._partitions.items())

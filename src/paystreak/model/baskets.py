@@ -21,7 +21,7 @@ from paystreak.model.ids import id_of
 from paystreak.model.money import MAX_UNITS, PLACES, Number, from_units, to_millionths
 from paystreak.model.query import Query
 from paystreak.model.repeats import LINE, REMOVED, Order
-from paystreak.model.series import refuse_if_forked, text_column
+from paystreak.model.series import cells_at, refuse_if_forked, text_column
 from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
 from paystreak.model.times import NO_OFFSET, NO_TIME, to_datetime
 
@@ -158,8 +158,8 @@ class Baskets:
             sizes = self.starts[which + 1] - self.starts[which]
             starts = starts_of(sizes)
             lines = np.repeat(self.starts[which] - starts[:-1], sizes) + np.arange(starts[-1])
-        columns = {
-            name: column[which]
+        columns: dict[str, Any] = {
+            name: cells_at(column, which) if name in TEXT_COLUMNS else column[which]
             for name in ("times", "instants", "offsets", "file_order", *TEXT_COLUMNS)
             if (column := getattr(self, name)) is not None
         }

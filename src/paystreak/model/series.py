@@ -27,6 +27,13 @@ def text_column(cells: Sequence[str | None]) -> pl.Series:
     return pl.Series(cells, dtype=pl.String)
 
 
+def cells_at(column: pl.Series, which: slice | np.ndarray) -> pl.Series:
+    """`column[which]`, without the cast of indexes in which Polars turns Ctrl-C into TypeError."""
+    import polars as pl
+
+    return column[which if isinstance(which, slice) else pl.Series(which.astype(np.uint32))]
+
+
 def money_column(units: Any, scale: int) -> pl.Series:
     """Whole units of 10 ** -scale as an exact decimal column."""
     import polars as pl
