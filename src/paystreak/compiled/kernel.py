@@ -25,6 +25,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
+from paystreak.compiled.linking import KernelCompiler, StepCompiler
 from paystreak.model import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,7 +40,7 @@ _CHECKSUM = 32
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
-    dispatcher = _Dispatcher(function, targetoptions=dict(_OPTIONS))
+    dispatcher = _Dispatcher(function, targetoptions=dict(_OPTIONS), pipeline_class=KernelCompiler)
     if not isinstance(getattr(dispatcher, "_cache", None), NullCache):
         raise _moved("Dispatcher._cache")
     dispatcher._cache = _DiskCache(function)
@@ -49,7 +50,7 @@ def kernel(function: F) -> F:
 def step(function: F) -> F:
     """Compile a function that only compiled code calls, as a part of its callers."""
     options = {**_OPTIONS, "no_cpython_wrapper": True}
-    return cast(F, _Step(function, targetoptions=options))
+    return cast(F, _Step(function, targetoptions=options, pipeline_class=StepCompiler))
 
 
 class _Dispatcher(CPUDispatcher):
@@ -64,6 +65,12 @@ class _Dispatcher(CPUDispatcher):
 class _Step(_Dispatcher):
     def __call__(self, *args: Any) -> Any:
         raise TypeError(f"{self.__name__} is a step: only compiled code can call it")
+
+    def add_overload(self, cres: Any) -> None:
+        # Numba knows a function's code by its entry point, and a step has none of its own.
+        cres = cres._replace(entry_point=object())
+        self.targetctx.insert_user_function(cres.entry_point, cres.fndesc, [cres.library])
+        self.overloads[tuple(cres.signature.args)] = cres
 
 
 class _DiskCache(NullCache):
