@@ -21,14 +21,17 @@ WEIGHTS = [1.6, 1.2, 0.8, 0.4]  # Their mean is 1, so that the answer keeps abou
 OPTIONS = {
     "`weights`": {"weights": WEIGHTS},
     "`weights`, `max_presence`": {"weights": WEIGHTS, "max_presence": 0.8},
+    "`weights`, `min_presence`": {"weights": WEIGHTS, "min_presence": 0.8},
     "`min_customers`": {"min_customers": 5},
     "`closed`": {"closed": True},
     "`maximal`": {"maximal": True},
     "`min_bond`": {"min_bond": 0.1},
     "`min_all_confidence`": {"min_all_confidence": 0.2},
     "`min_average`": {"min_average": 0.5},
-    "`diverse`": {"diverse": True},
     "`rank='average'`": {"rank": "average"},
+    "`rank='average'`, `top=100`": {"rank": "average", "top": 100, "min_utility": None},
+    "`taxonomy`": {"taxonomy": {str(item): f"type {item // 4}" for item in range(20_000)}},
+    "`diverse`": {"diverse": True},
 }
 
 

@@ -90,11 +90,17 @@ def finish(sets: Sets, window: Window, query: Query, method: Method) -> Itemsets
             f"the answer has more than {method.max_results:,} sets (`max_results`)."
             " Try a smaller `top` or a higher threshold."
         )
-    if query.by_surplus:
-        return itemsets.with_columns(surplus=itemsets.sets.scores / 10**SCORE_PLACES)
-    if query.rank == "average":
-        averages = itemsets.sets.utilities / (itemsets.sets.sizes * 10.0**window.scale)
-        itemsets = itemsets.with_columns(average=averages.round(SCORE_PLACES))
+    return with_score_column(itemsets)
+
+
+def with_score_column(itemsets: Itemsets) -> Itemsets:
+    """The answer with what it is ranked by, unless that is its utility."""
+    sets, catalog = itemsets.sets, itemsets.catalog
+    if catalog.query.by_surplus:
+        return itemsets.with_columns(surplus=sets.scores / 10**SCORE_PLACES)
+    if catalog.query.rank == "average":
+        averages = sets.utilities / (sets.sizes * 10.0**catalog.scale)
+        return itemsets.with_columns(average=averages.round(SCORE_PLACES))
     return itemsets
 
 

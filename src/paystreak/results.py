@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from itertools import repeat
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from paystreak.engine.sets import Sets
 from paystreak.model.baskets import starts_of
 from paystreak.model.ids import Ids
 from paystreak.model.money import Number
@@ -245,7 +245,9 @@ class ReportBatch(NamedTuple):
         sizes = np.array([np.diff(side.starts)[changed] for side in (entered, left)])
         rows = [own.itemsets.sets.rows[own.starts[0] : own.starts[-1]] for own in (entered, left)]
         groups = np.arange(sizes.size).reshape(-1, 2).T.ravel().repeat(sizes.ravel())
-        answer = in_group_order(entered.itemsets, Sets(nodes, np.concatenate(rows)), groups)
+        answer = in_group_order(
+            entered.itemsets, replace(entered.itemsets.sets, rows=np.concatenate(rows)), groups
+        )
         yield Block(answer, starts_of(sizes.T.ravel()), self.heads(changed), CHANGES)
 
 

@@ -1,4 +1,4 @@
-"""Weights and the judged limits under upkeep, against brute force after every step."""
+"""Weights, levels, averages and judged limits under upkeep, against brute force at every step."""
 
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -8,9 +8,9 @@ import pytest
 import paystreak as ps
 from paystreak.engine.search.fresh import FreshSearch
 from paystreak.engine.upkeep import keeping
-from paystreak.stream import tracker
+from paystreak.stream import log, tracker
 from tests import oracle
-from tests.streams import random_baskets, random_question, seeded
+from tests.streams import random_baskets, random_question, random_taxonomy, seeded
 
 START = datetime(2025, 1, 6)
 LIMITS = {
@@ -23,16 +23,21 @@ LIMITS = {
     "min_bond": [0.1, 0.25, 0.4],
     "min_all_confidence": [0.2, 0.5],
     "min_average": [4, 7.5],
+    "rank": ["average"],
+    "taxonomy": [random_taxonomy(rng) for rng in seeded(6)],
 }
 
 
 @pytest.fixture
 def searches(monkeypatch):
-    """How many windows were searched afresh. Upkeep is made to pause and to fill its journal."""
+    """How many windows were searched afresh. Upkeep must pause, move and be renewed."""
     windows, answer = [], FreshSearch.answer
     monkeypatch.setattr(FreshSearch, "answer", lambda search: windows.append(1) or answer(search))
     monkeypatch.setattr(tracker, "SLICE", 200)
     monkeypatch.setattr(keeping, "MOST_JOURNAL", 60)
+    monkeypatch.setattr(keeping, "SPARE_RANKS", 1)
+    monkeypatch.setattr(tracker, "_RENEWAL_A_BASKET", 2000)
+    monkeypatch.setattr(log, "_SPARE_BASKETS", 3)
     return windows
 
 
@@ -40,6 +45,14 @@ def question_with(rng, names):
     question = random_question(rng) | {name: rng.choice(LIMITS[name]) for name in names}
     if names == ["maximal"] and question.pop("top", None):
         question |= {} if "min_share" in question else {"min_utility": 20}
+    if names == ["rank"] and "top" in question:
+        question.pop("min_share", None)
+    if "min_average" in names and rng.random() < 0.5:
+        question.pop("min_utility", None)
+    if "taxonomy" in names:
+        question.pop("closed", None), question.pop("maximal", None)
+        question["max_size"] = min(question.get("max_size", 4), 4)
+        question |= rng.choice([{}, {}, {"only_level": ["item", "2"]}])
     if "max_presence" in question or "min_presence" in question:
         question.setdefault("weights", rng.choice([[1, 1, 1], [3, 2, 1, 1]]))
     return question

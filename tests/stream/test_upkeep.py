@@ -9,8 +9,9 @@ import pytest
 import paystreak as ps
 from paystreak.engine.search.fresh import Cost, FreshSearch
 from paystreak.engine.upkeep import keeping
-from paystreak.stream import costs, log, tracker
+from paystreak.stream import costs, log, tracker, watcher
 from tests import oracle
+from tests.feeds import told
 from tests.streams import as_baskets, random_baskets, random_question, seeded, wide_case
 
 
@@ -34,7 +35,10 @@ def cramped(monkeypatch):
     monkeypatch.setattr(keeping, "MOST_JOURNAL", 30)
     monkeypatch.setattr(keeping, "SPARE_RANKS", 1)
     monkeypatch.setattr(tracker, "_STEPS_AT_ONCE", 7)
+    monkeypatch.setattr(tracker, "_RENEWAL_A_BASKET", 1000)
     monkeypatch.setattr(log, "_SPARE_BASKETS", 3)
+    monkeypatch.setattr(costs, "_LEAST_START", 5)
+    monkeypatch.setattr(watcher, "CHUNK", 50)
 
 
 def slide(baskets, window, **question):
@@ -78,13 +82,52 @@ def test_drifting_items_through_pauses_and_replanting(cramped):
         question.pop("include", None)
         baskets = drifting(rng, 120, losses=rng.random() < 0.5)
         slide(baskets, 10, **question)
-        reports, previous = ps.watch(as_baskets(baskets), window=10, every=1, **question), []
+        reports, previous = (
+            ps.watch(as_baskets(baskets), window=10, every=1, threads=3, **question),
+            [],
+        )
         for end, report in enumerate(list(reports), 1):
             expected = oracle.answer(baskets[max(0, end - 10) : end], **question)
             assert oracle.rows_of(report.itemsets) == expected
             found = oracle.rows_of(report.entered), oracle.rows_of(report.left)
             assert found == oracle.changes(previous, expected)
             previous = expected
+
+
+def test_threads_share_the_steps_and_the_last_one_goes_on(cramped, monkeypatch):
+    twins, twin = [], tracker.Tracker.twin
+    monkeypatch.setattr(tracker.Tracker, "twin", lambda *given: twins.append(1) or twin(*given))
+    for rng in seeded(20):
+        baskets, question = random_baskets(rng, 160, longest=5), random_question(rng)
+        question |= rng.choice([{}, {"weights": [2, 1]}, {"closed": True}, {"rank": "average"}])
+        options = {"window": 12, "every": rng.choice([1, 2])} | question
+        alone, shared = (told(ps.watch(baskets, threads=count, **options)) for count in (1, 3))
+        assert shared == alone
+    assert len(twins) > 60
+
+
+def test_a_worn_forest_answers_until_its_successor_is_ready(cramped, searches):
+    miner, baskets = ps.Miner(window=30, top=4), random_baskets(random.Random(0), 400)
+    forests, overlaps = set(), 0
+    for end, basket in enumerate(baskets, 1):
+        miner.add(basket)
+        assert oracle.rows_of(miner.itemsets()) == oracle.answer(baskets[:end][-30:], top=4)
+        forests.add(miner._stream.tracker.upkeep)
+        overlaps += miner._stream.tracker._successor is not None
+    assert len(searches) == 1 and 3 < len(forests) < 10 and overlaps > len(forests)
+
+
+def test_a_hidden_set_is_found_whichever_of_many_items_is_its_witness():
+    """More items than there are slots for witnesses."""
+    for rng in seeded(6):
+        baskets = [
+            {
+                f"i{item}": rng.randint(-2, 9)
+                for item in {*rng.sample(range(150), 2), rng.randrange(3)}
+            }
+            for _ in range(250)
+        ]
+        slide(baskets, 120, min_utility=rng.choice([15, 25]), min_size=2)
 
 
 def test_however_the_stream_is_cut_and_whenever_it_is_asked(cramped):

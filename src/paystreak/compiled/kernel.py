@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import config, types
 from numba.core.caching import NullCache
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
@@ -176,6 +177,10 @@ for _owner, _name in [
     (NullCache, "load_overload"),
     (NullCache, "save_overload"),
     (CPUDispatcher, "get_call_template"),
+    (CPUDispatcher, "add_overload"),
+    (JITCodeLibrary, "_optimize_functions"),
+    (JITCodeLibrary, "_optimize_final_module"),
+    (JITCodeLibrary, "_get_module_for_linking"),
 ]:
     if not hasattr(_owner, _name):
         raise _moved(f"{_owner.__name__}.{_name}")

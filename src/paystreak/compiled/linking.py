@@ -24,8 +24,11 @@ class _StepCode(JITCodeLibrary):
 
 
 class _KernelCode(JITCodeLibrary):
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
-        self._own = {function.name for function in self.get_defined_functions()}
+        own = self.get_defined_functions()
+        self._entries = {function.name for function in own if function.linkage == Linkage.external}
         reached = list(dict.fromkeys(self._linking_libraries))
         for code in reached:  # It grows as it is read.
             if isinstance(code, _StepCode):
@@ -36,9 +39,11 @@ class _KernelCode(JITCodeLibrary):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
+        # The optimiser may change how such a function is called. If it were only internal, the
+        # loader would still know its name, and let it stand in for a namesake in other code.
         for function in self.get_defined_functions():
-            if function.name not in self._own:
-                function.linkage = Linkage.internal
+            if function.name not in self._entries:
+                function.linkage = Linkage.private
         super()._optimize_final_module()
 
 

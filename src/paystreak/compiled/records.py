@@ -154,6 +154,11 @@ def dtype_of(element: Any) -> np.dtype:
     return np.dtype(element)
 
 
+def at_least(array: np.ndarray, size: int) -> np.ndarray:
+    """An array that is lent to kernels, or else a longer copy to lend in its place."""
+    return array if size <= len(array) else np.concatenate([array, np.zeros(size, array.dtype)])
+
+
 def _is_record(hint: Any) -> bool:
     return isinstance(hint, type) and issubclass(hint, Record)
 

@@ -7,20 +7,22 @@ category and something below it, which would count a sale twice.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from paystreak.compiled.kernel import kernel
-from paystreak.compiled.records import Int32, Record, Vector
-from paystreak.engine.index import SetLists
+from paystreak.compiled.kernel import kernel, step
+from paystreak.compiled.records import Record, Vector, at_least
+from paystreak.engine.search.database import Transactions, transactions_of
+from paystreak.engine.search.state import Ancestors
 from paystreak.model.baskets import starts_of
 from paystreak.model.errors import OptionError, option
 from paystreak.model.query import Query
-from paystreak.model.taxonomy import ITEM_LEVEL
+from paystreak.model.taxonomy import ITEM_LEVEL, Taxonomy
 from paystreak.model.window import Lines, Window
 
 
@@ -30,7 +32,7 @@ class CrossLevelWindow(Window):
 
     plain: Window
     kin: tuple[np.ndarray, np.ndarray]
-    """As `SetLists`, by code: the categories that are above it for some item of the window."""
+    """Starts and codes: for each code, the categories above it for some item of the window."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         baskets = replace(self.plain.baskets, names=self.names)
@@ -58,22 +60,18 @@ def with_categories(window: Window, query: Query | None = None) -> Window:
     names, codes = _coded(window, sorted(set(chain.from_iterable(set(chains)))))
     coded = {own: [codes[name] for name in own] for own in set(chains)}
     above = dict(zip(present, map(coded.__getitem__, chains), strict=True))
-    adder = _Adder(
-        source=SetLists(starts=starts, items=stream.items),
-        amounts=stream.values,
-        above=SetLists(**_as_lists(above, len(names))),
-        is_wanted=_wanted(window, query, names, [*present, *codes.values()]),
-        latest=np.zeros(len(names), np.int64),
+    wanted, known = np.zeros(len(names), bool), [*present, *codes.values()]
+    wanted[known] = _wanted(taxonomy, query, [names[code] for code in known])
+    output = Transactions()
+    adder = Adder(
+        above=ancestors_of(*_as_lists(above, len(names))), is_wanted=wanted, output=output
     )
-    _add_categories(adder)
-    lines = Lines(adder.starts.take(), adder.items.take(), adder.values.take())
+    _add_to_all(adder, transactions_of(stream._replace(starts=starts), []))
+    lines = Lines(output.starts.take(), output.items.take(), output.values.take())
     kin = {code: set(own) for code, own in above.items() if names[code] in taxonomy.levels}
     for own in coded.values():
         for place, code in enumerate(own):
             kin.setdefault(code, set()).update(own[place + 1 :])
-    starts, items = _as_lists(
-        above | {code: list(own) for code, own in kin.items()}, len(names)
-    ).values()
     fields: dict[str, Any] = {"names": names, **lines._asdict(), "returned": None}
     return CrossLevelWindow(
         window.first,
@@ -89,7 +87,7 @@ def with_categories(window: Window, query: Query | None = None) -> Window:
         window.traits,
         taxonomy,
         plain=window,
-        kin=(starts, items),
+        kin=_as_lists(above | {code: list(own) for code, own in kin.items()}, len(names)),
     )
 
 
@@ -102,53 +100,89 @@ def _coded(window: Window, categories: list[str]) -> tuple[Any, dict[str, int]]:
     return names, {name: known[name] for name in categories}
 
 
-def _as_lists(lists: dict[int, list[int]], count: int) -> dict[str, np.ndarray]:
+def _as_lists(lists: dict[int, list[int]], count: int) -> tuple[np.ndarray, np.ndarray]:
     codes, sizes = sorted(lists), np.zeros(count, np.int64)
     sizes[codes] = [len(lists[code]) for code in codes]
     items = np.fromiter(chain.from_iterable(map(lists.__getitem__, codes)), np.int32)
-    return {"starts": starts_of(sizes), "items": items}
+    return starts_of(sizes), items
 
 
-def _wanted(window: Window, query: Query | None, names: Any, codes: list[int]) -> np.ndarray:
+def ancestors_of(starts: np.ndarray, codes: np.ndarray) -> Ancestors:
+    return Ancestors(firsts=starts[:-1], ends=starts[1:], codes=codes)
+
+
+def _wanted(taxonomy: Taxonomy, query: Query | None, names: list[str]) -> list[bool] | bool:
+    """Whether each of these items or categories is on a level that the question allows."""
     if query is None or not query.only_level:
-        return np.ones(len(names), bool)
-    known = {own.casefold(): own for own in (ITEM_LEVEL, *window.taxonomy.levels.values())}
+        return True
+    known = {own.casefold(): own for own in (ITEM_LEVEL, *set(taxonomy.levels.values()))}
     for level in (own for own in query.only_level if own.casefold() not in known):
-        raise OptionError(
-            f"{option('only_level', level)}: the levels are {', '.join(known.values())}"
-        )
-    levels, wanted = {known[own.casefold()] for own in query.only_level}, np.zeros(len(names), bool)
-    wanted[codes] = [
-        window.taxonomy.level_of(names[code]) in levels or names[code] in query.include
-        for code in codes
-    ]
-    return wanted
+        levels = ", ".join(dict.fromkeys([ITEM_LEVEL, *taxonomy.levels.values()]))
+        raise OptionError(f"{option('only_level', level)}: the levels are {levels}")
+    allowed = {known[own.casefold()] for own in query.only_level}
+    return [taxonomy.level_of(name) in allowed or name in query.include for name in names]
 
 
-class _Adder(Record):
-    source: SetLists  # The baskets, with their `amounts`.
-    amounts: Vector[int]
-    above: SetLists  # By item.
-    is_wanted: Vector[bool]
-    latest: Vector[int]  # By code: 1 + the last line that it was written to.
-    starts: Vector[int]  # The output.
-    items: Vector[Int32]
-    values: Vector[int]
+class CategoryTree:
+    """For upkeep: an `Adder` that learns of a stream's items as they come.
+
+    In a tree, which categories are above which does not depend on the window.
+    """
+
+    def __init__(self, window: Window, query: Query) -> None:
+        tree = window.taxonomy.tree
+        assert tree is not None and window.new_code is not None
+        self._tree, self._taxonomy, self._query = tree, window.taxonomy, query
+        chains = sorted({(), *tree.values()})
+        starts = starts_of(np.array(list(map(len, chains)))).tolist()
+        self._spans = dict(zip(chains, pairwise(starts), strict=True))
+        self.codes = list(map(window.new_code, chain.from_iterable(chains)))
+        self.adder = Adder(above=Ancestors(codes=self.codes), output=Transactions())
+        self._firsts, self._ends = np.zeros(0, np.int64), np.zeros(0, np.int64)
+        self._is_wanted = np.zeros(0, bool)
+
+    def learn(self, codes: Sequence[int], names: Sequence[str]) -> None:
+        """Take note of new items. `names` are those of all codes."""
+        above, new = self.adder.above, [names[code] for code in codes]
+        above.firsts = self._firsts = at_least(self._firsts, len(names))
+        above.ends = self._ends = at_least(self._ends, len(names))
+        self.adder.is_wanted = self._is_wanted = at_least(self._is_wanted, len(names))
+        spans = np.array([self._spans[self._tree.get(name, ())] for name in new])
+        self._firsts[codes], self._ends[codes] = spans.T
+        self._is_wanted[codes] = _wanted(self._taxonomy, self._query, new)
+
+
+class Adder(Record):
+    """What it takes to give baskets their categories' lines, and the baskets that result."""
+
+    above: Ancestors
+    is_wanted: Vector[bool]  # By code.
+    written: Vector[int]  # By code: 1 + its line in the basket at hand, or 0.
+    output: Transactions
 
 
 @kernel
-def _add_categories(adder: _Adder) -> None:
-    source, above = adder.source, adder.above
-    adder.starts.append(0)
+def _add_to_all(adder: Adder, source: Transactions) -> None:
+    adder.output.starts.append(0)
     for basket in range(len(source.starts) - 1):
-        for line in range(source.starts[basket], source.starts[basket + 1]):
-            item = source.items[line]
-            for place in range(above.starts[item] - 1, above.starts[item + 1]):
-                code = item if place < above.starts[item] else above.items[place]
-                if adder.latest[code] > adder.starts[basket]:
-                    adder.values[adder.latest[code] - 1] += adder.amounts[line]
-                elif adder.is_wanted[code]:
-                    adder.items.append(code)
-                    adder.values.append(adder.amounts[line])
-                    adder.latest[code] = len(adder.items)
-        adder.starts.append(len(adder.items))
+        add_categories(adder, source, basket)
+
+
+@step
+def add_categories(adder: Adder, source: Transactions, basket: int) -> None:
+    """Append one basket to the output, with the lines of its wanted items and categories."""
+    above, output, start = adder.above, adder.output, len(adder.output.items)
+    adder.written.pad(len(adder.is_wanted))
+    for line in range(source.starts[basket], source.starts[basket + 1]):
+        item = source.items[line]
+        for place in range(above.firsts[item] - 1, above.ends[item]):
+            code = item if place < above.firsts[item] else above.codes[place]
+            if adder.written[code] > 0:
+                output.values[adder.written[code] - 1] += source.values[line]
+            elif adder.is_wanted[code]:
+                output.items.append(code)
+                output.values.append(source.values[line])
+                adder.written[code] = len(output.items)
+    for line in range(start, len(output.items)):
+        adder.written[output.items[line]] = 0
+    output.starts.append(len(output.items))

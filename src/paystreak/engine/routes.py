@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Protocol
 from paystreak.engine.sets import Sets
 from paystreak.model.checks import keywords_of
 from paystreak.model.errors import OptionError, option
+from paystreak.model.query import Method, Query
+from paystreak.model.schedule import Schedule
 from paystreak.model.window import Window
 
 
@@ -56,10 +58,11 @@ PUBLISHED = _route("a published algorithm", f"{_BY_COUNT} top max_presence algor
 
 _JUDGED = "min_customers min_presence max_presence closed min_bond min_all_confidence min_average"
 
-UPKEEP = _route("upkeep", f"{_BY_COUNT} {_JUDGED} top maximal window every weights")
-"""It ranks by utility. `stream/tracker.py` names the few combinations that it cannot take."""
+_UNJUDGED = f"{_BY_COUNT} top maximal rank only_level"
 
-UNJUDGED_UPKEEP = _route("upkeep with no judge", f"{_BY_COUNT} top maximal")
+_UPKEEP = _route("upkeep", f"{_UNJUDGED} {_JUDGED} window every weights")
+
+UNJUDGED_UPKEEP = _route("upkeep with no judge", _UNJUDGED)
 """It knows a set by its utility and count alone."""
 
 LOOKAHEAD = _route("looking ahead", f"{_BY_COUNT} window every")
@@ -73,6 +76,17 @@ WHOLE_BASKETS = _route("taking whole baskets", f"{_THRESHOLD} top closed")
 
 SUPERSETS = _route("`maximal` with `top`", f"{_BY_COUNT} top max_presence min_customers closed")
 """It tests a superset on utility, size, count, customers and being closed, and on no more."""
+
+
+def can_keep_up(query: Query, method: Method, schedule: Schedule) -> bool:
+    """Whether upkeep supports all these options, and supports them together."""
+    is_correlated = query.min_bond or query.min_all_confidence
+    return _UPKEEP.supports(query, method, schedule) and not (
+        query.by_surplus  # Every basket changes what chance would give, and so every score.
+        or (is_correlated and query.include)  # It drops the baskets that lack an included item.
+        or (query.top and query.maximal)  # It keeps no more than the top.
+        or (query.top and query.rank == "average" and query.min_share)  # It has one moving goal.
+    )
 
 
 class Engine(Protocol):

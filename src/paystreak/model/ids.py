@@ -36,6 +36,8 @@ def id_of(value: Any) -> str | None:
     """The id of an item, a basket or a key. It is None if the value is blank or has lost digits."""
     if isinstance(value, str):
         return value if value.isalnum() and value.isascii() else _id_of_text(value)
+    if type(value) is int:
+        return str(value)
     if isinstance(value, Real) and not isinstance(value, Integral):
         if not abs(float(value)) < EXACT_FLOATS:  # NaN is caught here too.
             return None

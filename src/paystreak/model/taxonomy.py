@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 ITEM_LEVEL = "item"
 
 
-class Taxonomy(NamedTuple):
+@dataclass(frozen=True)
+class Taxonomy:
     """A category is in a basket if an item below it is, and is worth the sum of those items.
 
     The categories of a shop's columns need not form a tree: one type of product may be sold in two
@@ -25,6 +27,21 @@ class Taxonomy(NamedTuple):
 
     def level_of(self, id: str) -> str:
         return self.levels.get(id, ITEM_LEVEL)
+
+    @cached_property
+    def depth(self) -> int:
+        """The most categories that an item has."""
+        return max(map(len, self.above.values()), default=0)
+
+    @cached_property
+    def tree(self) -> dict[str, tuple[str, ...]] | None:
+        """`above`, with every category in it too. None if a category lies in several others."""
+        tree = dict(self.above)
+        for chain in set(self.above.values()):
+            for place, category in enumerate(chain, 1):
+                if tree.setdefault(category, chain[place:]) != chain[place:]:
+                    return None
+        return tree
 
     def updated(self, later: Taxonomy) -> Taxonomy:
         """With what another input says. An item that has moved is in its later categories."""

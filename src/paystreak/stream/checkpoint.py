@@ -218,7 +218,9 @@ def _baskets_state(baskets: Baskets, labelled: Any = ()) -> State:
         "names": baskets.names,
         "labels": [[name, labels[name]] for name in named],
         "traits": sorted(baskets.traits.items()),
-        "taxonomy": [sorted(part.items()) for part in baskets.taxonomy],
+        "taxonomy": [
+            sorted(part.items()) for part in (baskets.taxonomy.above, baskets.taxonomy.levels)
+        ],
         "times": baskets.times,
     } | {name: None if column is None else column.to_list() for name, column in texts.items()}
 

@@ -5,6 +5,8 @@ Costs are counted in `Search.work` and not in seconds, so a stream is always tre
 
 from typing import Any
 
+import numpy as np
+
 from paystreak.engine.search.fresh import Cost
 
 _FEW_BASKETS = 8
@@ -17,6 +19,10 @@ _ORDER_LIFE = 40
 _SEARCHES_A_WINDOW = 90
 _SEARCHES_A_LOOK = 4
 _WORK_A_TOUCH = 16
+
+# Starting upkeep costs as much as moving its window by a third, and by this many baskets more.
+_STARTS_A_WINDOW = 3
+_LEAST_START = 1000
 
 
 def _is_small(moved: Any, size: Any) -> Any:
@@ -64,9 +70,10 @@ class CostModel:
         """The work of upkeep for one basket, if the data is dense."""
         return _SEARCHES_A_WINDOW * self._searching // max(size, 1) + _WORK_A_TOUCH * self._touches
 
-    def started_upkeep(self) -> None:
-        self._credit = self._allowance << self._failures
-        self._saved = self._start_cost = self._spent = 0
+    def started_upkeep(self, spent: int = 0) -> None:
+        """`spent` is the work that has gone into it already."""
+        self._credit, self._spent = self._allowance << self._failures, spent
+        self._saved = self._start_cost = 0
 
     def kept_up(self, answers: int, work: int) -> bool:
         """Book some answers and their work. Returns whether upkeep is still in credit."""
@@ -91,6 +98,26 @@ class CostModel:
             self._rest, self._failures = 1, 0
         else:
             self._rest, self._failures = _REST * wasted + 1, min(self._failures + 1, 6)
+
+    def cuts(
+        self, firsts: np.ndarray, ends: np.ndarray, threads: int, *, is_running: bool
+    ) -> list[int]:
+        """The windows at which to cut these into stretches for threads, if that pays.
+
+        Each thread must start upkeep anew, except that for the first it may be running already.
+        """
+        moved, size = int(ends[-1] - ends[0]), int(ends[-1] - firsts[-1])
+        start = size // _STARTS_A_WINDOW + _LEAST_START
+        lead, step = start * is_running, moved // len(ends)
+        parts = min(threads, (moved - lead) // start)
+        if (
+            parts < 2
+            or self._dense
+            or not (is_tiny(step, size) and self.favours_upkeep(step, size))
+        ):
+            return []
+        places = ends[0] + lead + np.arange(1, parts) * (moved - lead) // parts
+        return sorted(set(ends.searchsorted(places).tolist()) - {0, len(ends) - 1})
 
     def favours_lookahead(self, steps: int, size: int) -> bool:
         """Whether one look ahead over these steps should cost less than upkeep through them."""

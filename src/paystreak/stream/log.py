@@ -52,8 +52,8 @@ class Log:
         """The places of the baskets that had been removed by then."""
         self._size = 0
         self._columns: dict[str, np.ndarray] = {}
-        self.before_move: Callable[[], list[np.ndarray]] = list
-        """Called before baskets move. It gives the codes that must be kept though in no basket."""
+        self.before_move: Callable[[Lines, int], list[np.ndarray]] = lambda lines, scale: []
+        """Told of the next arrays and their scale. It gives codes to keep though in no basket."""
 
     @property
     def times(self) -> np.ndarray:
@@ -271,15 +271,17 @@ class Log:
         values = rescaled(kept.values, self.scale, scale)
         basket_room = 2 * (self.end - self.needed_from) + baskets + _SPARE_BASKETS
         line_room = 2 * len(values) + lines + _SPARE_LINES
-        self.lines = Lines(
+        moved = Lines(
             _copied(kept.starts, np.zeros(basket_room + 1, np.int64)),
             _copied(kept.items, np.empty(line_room, np.int32)),
             _copied(values, np.empty(line_room, np.int64)),
         )
-        self._columns = {
-            name: _copied(own, _blank(name, basket_room)) for name, own in columns.items()
-        }
-        self.vocabulary.keep_only(kept.items, *self.before_move())
+        in_use = self.before_move(moved, scale)
+        self.lines, self._columns = (
+            moved,
+            {name: _copied(own, _blank(name, basket_room)) for name, own in columns.items()},
+        )
+        self.vocabulary.keep_only(kept.items, *in_use)
         self.edition += scale != self.scale or self.version != self.moved_at
         self.offset, self._size, self.scale = self.needed_from, len(values), scale
         self.amendments, self.moved_at = Amendments(), self.version

@@ -26,6 +26,12 @@ class Extent(NamedTuple):
     version: int
     panes: Panes | None
 
+    def edges(self) -> list[int]:
+        """The places at which its panes start and the last one ends."""
+        if self.panes is None:
+            return [self.first, self.end]
+        return (self.panes.edges + self.first).tolist()
+
 
 class Extents(NamedTuple):
     """The places of some consecutive windows."""

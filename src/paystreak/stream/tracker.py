@@ -6,17 +6,17 @@ The routes are upkeep, looking ahead and a fresh search. All give the same answe
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from operator import sub
 
 import numpy as np
 
-from paystreak.analysis.subsets import outermost
-from paystreak.answering import Answerer
-from paystreak.engine.routes import LOOKAHEAD, UPKEEP
+from paystreak.answering import Answerer, with_score_column
+from paystreak.engine.routes import LOOKAHEAD, can_keep_up
 from paystreak.engine.search.fresh import SLICE, FreshSearch
 from paystreak.engine.sets import NO_SETS, Sets, compare
-from paystreak.engine.upkeep.keeping import Upkeep
+from paystreak.engine.upkeep.keeping import searched_question
 from paystreak.engine.upkeep.lookahead import Lookahead
 from paystreak.engine.upkeep.ranking import ChangeLog
 from paystreak.engine.upkeep.repair import (
@@ -29,20 +29,21 @@ from paystreak.engine.upkeep.repair import (
 )
 from paystreak.model.baskets import NO_NUMBERS, starts_of
 from paystreak.model.errors import LimitError
-from paystreak.model.money import MAX_UNITS, places
+from paystreak.model.money import places
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Schedule
-from paystreak.model.window import Panes, Window
+from paystreak.model.window import Lines, Panes
 from paystreak.output.answer import Catalog, Itemset
 from paystreak.results import Changes, Itemsets, Run, Segments
 from paystreak.stream.costs import CostModel, lookahead_reach
+from paystreak.stream.kept import KeptAnswer, most_volume, sides_of
 from paystreak.stream.log import Log
-from paystreak.stream.targets import Extents, Targets
+from paystreak.stream.targets import Extent, Extents, Targets
 
-_MOST_LINES = 2**27  # Upkeep keeps room for several occurrences a line, at 32-bit positions.
-_MOST_PANES = 256
 _STEPS_AT_ONCE = 4096
-_WORK_A_MAXIMAL_SET = 100
+_WORK_A_MAXIMAL_NODE = 80
+_RENEWAL_A_BASKET = 100_000
+"""The work that goes into upkeep's successor for each basket that arrives: under a millisecond."""
 
 
 class Tracker:
@@ -53,12 +54,8 @@ class Tracker:
     """
 
     def __init__(self, query: Query, method: Method, schedule: Schedule, log: Log) -> None:
-        self._query, self._method, self._schedule, self._log = query, method, schedule, log
-        # Upkeep drops the baskets that lack an included item, and keeps no more than the top.
-        is_correlated = query.min_bond or query.min_all_confidence
-        self._can_keep_up = UPKEEP.supports(query, method, schedule) and not (
-            (is_correlated and query.include) or (query.maximal and query.top)
-        )
+        self._query, self._method, self._schedule = query, method, schedule
+        self._can_keep_up = can_keep_up(query, method, schedule)
         self._can_look_ahead = LOOKAHEAD.supports(query, method, schedule)
         self._answerer, self._edition = Answerer(query, method), log.edition
         self._costs = CostModel()
@@ -66,15 +63,18 @@ class Tracker:
         """The window last moved to: where its panes start and the last ends, and its version."""
         self._panes: Panes | None = None
         self._found: tuple[tuple[object, ...], Itemsets] | None = None
-        self.upkeep: Upkeep | None = None
+        self.upkeep: KeptAnswer | None = None
+        self._successor: KeptAnswer | None = None
+        """Built a little at each step while `upkeep` is worn, so that no step has a long pause."""
         self._goal = (0, 0)  # What a set last needed to be in the answer, and the scale of that.
-        self._margins, self._newcomers = np.zeros(0), 0
+        self._margins = np.zeros(0)
         # Each of these two is None while upkeep's ranking knows it.
         self._shown: Itemsets | None = Itemsets(NO_SETS, Catalog([], {}, 0, query))
         self._offered: Itemsets | None = None
         self._reader: Tracker | None = None
-        self._named = list(map(log.vocabulary.code, query.include + query.exclude))
-        log.before_move = self._before_move
+        self._named = set(map(log.vocabulary.code, query.include + query.exclude))
+        """Codes that must stay as they are, though no basket may have them."""
+        self.take_over(log)
 
     def answerer_at(self, first: int, version: int) -> Answerer:
         """An engine is good for as long as the baskets that it has seen stay as they were.
@@ -93,7 +93,7 @@ class Tracker:
         if self._shown is not None:
             return self._shown
         assert self.upkeep is not None
-        return Itemsets(self._kept_answer(self.upkeep, shown=True), self._catalog)
+        return Itemsets(self.upkeep.sets(shown=True), self.upkeep.catalog)
 
     def restore(self, shown: Sequence[Itemset]) -> None:
         """Count changes from this answer on."""
@@ -119,10 +119,13 @@ class Tracker:
         log = self._log
         self._choose_route(first, end, version, panes)
         if upkeep := self._keep_up(QUIET):
-            window = log.window_when_read(first, end, panes, version)
-            return Itemsets(self._kept_answer(upkeep), self._catalog, window)
-        if (found := self._found_here()) is not None:
+            window = upkeep.window(log, Extent(first, end, version, panes))
+            found = with_score_column(Itemsets(upkeep.sets(), upkeep.catalog, window))
+            if self._query.maximal:
+                self._costs.kept_up(0, _WORK_A_MAXIMAL_NODE * len(found.sets.nodes))
             return found
+        if (known := self._found_here()) is not None:
+            return known
         found = self.answerer_at(first, version).answer(log.window(first, end, panes, version))
         self._found = (self._edges, version, log.edition), found
         if self._can_keep_up:
@@ -134,14 +137,6 @@ class Tracker:
         place = self._edges, self._version, self._log.edition
         return self._found[1] if self._found is not None and self._found[0] == place else None
 
-    def _kept_answer(self, upkeep: Upkeep, *, shown: bool = False) -> Sets:
-        """For `maximal`, upkeep keeps the whole answer, from which the shorter list is drawn."""
-        sets = upkeep.answer(shown=shown)
-        if not self._query.maximal:
-            return sets
-        self._costs.kept_up(0, _WORK_A_MAXIMAL_SET * len(sets))
-        return sets[outermost(sets)]
-
     def changes(self, first: int, end: int, version: int, panes: Panes | None) -> Changes:
         """Offer what entered and left, up to the answer for the baskets first:end."""
         self._choose_route(first, end, version, panes)
@@ -150,13 +145,11 @@ class Tracker:
             return _between(*self._offer_whole(first, end, version, panes))
         self._offered = None
         if not upkeep.loop.changed:
-            return self._no_changes
-        nodes, entered, left = upkeep.take_journal(3)
-        window = self._log.window_when_read(first, end, panes, version)
-        return Changes(
-            Itemsets(Sets(nodes, entered), self._catalog, window),
-            Itemsets(Sets(nodes, left), self._catalog),
-        )
+            return upkeep.no_changes
+        nodes, came, went = upkeep.take_journal(3)
+        entered, left = sides_of(nodes, came, went, self._query)
+        window = upkeep.window(self._log, Extent(first, end, version, panes))
+        return Changes(Itemsets(entered, upkeep.catalog, window), Itemsets(left, upkeep.catalog))
 
     def accept(self) -> None:
         """Count the changes just offered as shown. Calling it twice in a row does no harm."""
@@ -185,6 +178,27 @@ class Tracker:
             done += count
             yield count, run
 
+    def cuts(self, extents: Extents) -> list[int]:
+        """Where to cut the windows from the one last shown on, so that threads can share them."""
+        threads, is_running = self._method.thread_count, self.upkeep is not None
+        cuts = self._costs.cuts(extents.firsts, extents.ends, threads, is_running=is_running)
+        return cuts if cuts and not self._query.maximal and self._fits_upkeep() else []
+
+    def twin(self, before: Extent) -> Tracker:
+        """A tracker for another thread, which knows what this one has learnt of the stream.
+
+        It has shown nothing, and its first step is from the window `before`.
+        """
+        twin = Tracker(self._query, self._method, self._schedule, self._log.frozen())
+        twin._costs, twin._goal, twin._named = copy(self._costs), self._goal, self._named
+        twin._margins = self._margins if self.upkeep is None else self.upkeep.margins()
+        twin._edges, twin._version = before.edges(), before.version
+        return twin
+
+    def take_over(self, log: Log) -> None:
+        """Be the log's own tracker from now on."""
+        self._log, log.before_move = log, self._before_move
+
     def _offer_whole(
         self, first: int, end: int, version: int, panes: Panes | None
     ) -> tuple[Itemsets, Itemsets]:
@@ -198,7 +212,7 @@ class Tracker:
         """Start or stop upkeep, as suits the step to this window."""
         before, log = self._edges, self._log
         moved, onward = end - before[-1], first >= before[0] and end >= before[-1]
-        edges = [first, end] if panes is None else (panes.edges + first).tolist()
+        edges = [first, end] if panes is None else Extent(first, end, version, panes).edges()
         if panes is not None and len(before) == len(edges):
             steps = list(map(sub, edges[1:], before[1:]))
             moved, onward = max(steps), onward and min(steps) >= 0
@@ -206,74 +220,73 @@ class Tracker:
         if moved == 0 and edges == before and self.upkeep is None:
             return
         self._edges, self._version, self._panes = edges, version, panes
-        if not (onward and self._costs.favours_upkeep(moved, end - first) and self._fits_upkeep()):
+        if not (onward and self._costs.favours_upkeep(moved, end - first)):
             self._stop_upkeep()
-            return
-        upkeep, vocabulary = self.upkeep, log.vocabulary
-        if upkeep is None or upkeep.lines is not log.lines:
+        elif self.upkeep is None or not self.upkeep.catch_up(log):
             self._stop_upkeep()
-            if self._goal[1] == log.scale:
-                self._start_upkeep(log.stored(first, end, panes))
-        elif len(vocabulary.newcomers) > self._newcomers:
-            upkeep.learn_names(vocabulary.newcomers[self._newcomers :], vocabulary.names)
-        self._newcomers = len(vocabulary.newcomers)
-        if self.upkeep is not None and log.version != log.moved_at:
-            self.upkeep.read_amendments_from(log.amendments.lines, log.amendments.places)
-        if self.upkeep is not None and self._query.min_customers:
-            known, amended = self.upkeep.customers_known
-            later = [details["customers"] for details in log.amendments.details[amended:]]
-            self.upkeep.learn_customers(log.cells("customers", known, log.end) or [], later)
+            if self._goal[1] == log.scale and self._fits_upkeep():
+                self.upkeep = self._new_upkeep()
+                self._costs.started_upkeep()
+        elif self.upkeep.loop.is_worn or self._costs.order_is_old:
+            self._renew(self.upkeep, moved)
 
     def _fits_upkeep(self) -> bool:
-        log, panes = self._log, self._panes
-        heaviest = 1 if panes is None or panes.weights is None else max(panes.weights.tolist())
-        return (
-            self._can_keep_up
-            and not (log.vocabulary.traits or log.vocabulary.taxonomy)
-            and log.volume * heaviest < MAX_UNITS
-            and len(log.lines.items) < _MOST_LINES
-            and len(self._edges) <= _MOST_PANES
-            and (not self._query.min_customers or log.cells("customers", 0, 0) is not None)
-        )
+        log = self._log
+        return self._can_keep_up and log.volume < most_volume(log, self._query, self._panes)
 
     def _learn_from(self, search: FreshSearch, found: Itemsets) -> None:
         counts, size = found.sets.counts, self._edges[-1] - self._edges[0]
         self._costs.searched_afresh(search.cost, int(counts.sum()) // max(size, 1))
         is_full = len(found) == self._query.top
-        self._goal = int(found.sets.scores.min()) if is_full else 0, self._log.scale
+        scores = found.sets.utilities // (found.sets.sizes if self._query.rank == "average" else 1)
+        self._goal = int(scores.min()) if is_full else 0, self._log.scale
 
-    def _start_upkeep(self, window: Window) -> None:
-        self._targets = Targets(self._query, self._log.scale, window.panes)
-        self._catalog = Catalog.of(window, self._query)
-        self._no_changes = Changes(*[Itemsets(NO_SETS, self._catalog, ordered=True)] * 2)
-        self.upkeep = Upkeep(window, self._query, self._method, self._goal[0], self._margins)
-        self._costs.started_upkeep()
+    def _new_upkeep(self) -> KeptAnswer:
+        log, place = self._log, Extent(self._edges[0], self._edges[-1], self._version, self._panes)
+        upkeep = KeptAnswer(log, place, self._query, self._method, self._goal[0], self._margins)
+        upkeep.catch_up(log)
+        self._named = self._named.union(upkeep.categories.codes if upkeep.categories else ())
+        return upkeep
+
+    def _renew(self, worn: KeptAnswer, moved: int) -> None:
+        """Go on building a successor on the window at which it was begun, and let it take over."""
+        if (successor := self._successor) is None:
+            self._margins = worn.margins()
+            self._successor = self._new_upkeep()
+            self._successor.aim(self._log, self._edges, self._version)
+        elif (status := follow(successor.loop, _RENEWAL_A_BASKET * moved)) != PAUSED:
+            self._stop_upkeep()
+            if status == DONE and successor.catch_up(self._log):
+                self.upkeep = successor
+                self._costs.started_upkeep(successor.search.work)
 
     def _stop_upkeep(self) -> None:
         if self.upkeep is not None:
             self._shown, self._margins = self.shown, self.upkeep.margins()
-            self.upkeep = None
+            self.upkeep = self._successor = None
 
-    def _before_move(self) -> list[np.ndarray]:
-        self._stop_upkeep()
-        return [np.array(self._named, np.int32), self.shown.sets.nodes["item"]]
+    def _before_move(self, lines: Lines, scale: int) -> list[np.ndarray]:
+        """Take upkeep over to the log's next arrays if it can go. Returns the codes in use."""
+        in_use = [np.fromiter(self._named, np.int64), self.shown.sets.nodes["item"]]
+        for upkeep in filter(None, [self.upkeep, self._successor]):
+            if scale != self._log.scale or not upkeep.move_with(self._log, lines):
+                self._stop_upkeep()
+                return in_use[:2]
+            in_use.append(upkeep.codes_in_use())
+        return in_use
 
-    def _keep_up(self, reporting: int) -> Upkeep | None:
+    def _keep_up(self, reporting: int) -> KeptAnswer | None:
         """Upkeep, moved to the window last chosen for. None if a fresh search must answer."""
         if (upkeep := self.upkeep) is not None:
-            upkeep.one_step[0] = self._targets.one(self._log, self._edges, self._version)
-            if self._panes is not None:
-                upkeep.one_step_edges[:] = self._edges[1:-1]
+            upkeep.aim(self._log, self._edges, self._version)
             if not self._run_loop(upkeep, reporting):
                 self._stop_upkeep()
         return self.upkeep
 
-    def _run_loop(self, upkeep: Upkeep, reporting: int) -> bool:
+    def _run_loop(self, upkeep: KeptAnswer, reporting: int) -> bool:
         """Take the loop's steps, until its journal is full. Returns False if upkeep must stop."""
         loop, costs = upkeep.loop, self._costs
         loop.step, loop.reporting, status = 0, reporting, PAUSED
-        if costs.order_is_old or loop.is_fragmented:
-            return False
         while status == PAUSED:
             answers = loop.step
             status = follow(loop, SLICE)
@@ -293,7 +306,7 @@ class Tracker:
             and len((tiny := extents.tiny()).ends) > 1
         ):
             edges = tiny.edges()
-            targets = Targets(self._query, self._log.scale, self._panes)
+            targets = Targets(searched_question(self._query), self._log.scale, self._panes)
             steps = targets.many(self._log, edges, tiny.versions)
             if edges[0].tolist() != edges[-1].tolist() or tiny.versions[0] != tiny.versions[-1]:
                 changes = self._look_ahead(steps) or self._keep_up_through(tiny, steps, edges)
@@ -313,6 +326,8 @@ class Tracker:
     def _keep_up_through(
         self, extents: Extents, steps: np.ndarray, edges: np.ndarray
     ) -> ChangeLog | None:
+        if self.upkeep is not None and (self.upkeep.loop.is_worn or self._costs.order_is_old):
+            self._stop_upkeep()  # Among many steps, a pause is not felt.
         self._choose_route(*extents.at(1))
         if (upkeep := self.upkeep) is None or self._shown is not None:
             return None
@@ -330,9 +345,9 @@ class Tracker:
         steps, version = steps[steps["amended"] == amended], log.moved_at + amended
         moved = np.maximum(steps["first"] - first, steps["end"] - end)
         steps = steps[(moved <= lookahead_reach(end - first)) & (steps["first"] < end)]
-        if not self._can_look_ahead or not self._costs.favours_lookahead(
-            len(steps) - 1, end - first
-        ):
+        if not self._can_look_ahead or log.vocabulary.taxonomy:
+            return None
+        if not self._costs.favours_lookahead(len(steps) - 1, end - first):
             return None
         if moved[len(steps) - 1] == 0:
             return None
@@ -369,8 +384,8 @@ class Tracker:
             return found
 
         sides = [
-            Segments(Itemsets(Sets(changes.nodes, rows), catalog), starts.tolist())
-            for rows, starts in zip(changes[1:3], changes[3:], strict=True)
+            Segments(Itemsets(sets, catalog), starts.tolist())
+            for sets, starts in zip(sides_of(*changes[:3], self._query), changes[3:], strict=True)
         ]
         return Run(itemsets if answer is None else lambda _: answer, lambda: sides)
 

@@ -191,11 +191,12 @@ class Indexing:
         self.has_losses = any(indexer.has_losses for indexer in self._indexers)
         self.work = _FIXED_WORK + _LINE_WORK * size // parts
 
-    def ranked(self, threshold: int, min_count: int) -> np.ndarray:
+    def ranked(self, threshold: int, min_count: int, *, by_gain: bool = False) -> np.ndarray:
         """The codes of the items that an answer may hold, in rank order.
 
         No set earns more than the TWU of any of its items. Items of low TWU come first, which keeps
-        their projected databases small, and those that never gain come last.
+        their projected databases small, and those that never gain come last. For averages the
+        richest come first instead, `by_gain`, and `sifting` says why.
         """
         kept = (self.twus >= threshold) & (self.counts >= min_count)
         query, limits = self._query, self.limits
@@ -207,7 +208,7 @@ class Indexing:
         kept[self.excluded + self.included] = False
         codes = np.flatnonzero(kept)
         keys = np.where(self.gains[codes] > 0, self.twus[codes], np.iinfo(np.int64).max)
-        if query.min_average or query.rank == "average":  # `sifting` says why.
+        if by_gain:
             keys = -self.gains[codes]
         return np.concatenate([self.included, codes[np.argsort(keys)]]).astype(np.int32)
 

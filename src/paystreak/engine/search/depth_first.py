@@ -13,9 +13,17 @@ from paystreak.engine.search.cover import (
     open_cover,
     spans_groups,
 )
-from paystreak.engine.search.projection import expand, is_promising, lines_needed
+from paystreak.engine.search.projection import expand, lines_needed
 from paystreak.engine.search.sifting import may_have_surplus, score_by_rank, threshold_for, toll_of
-from paystreak.engine.search.state import ANY, Frame, Search, is_outranked, offer
+from paystreak.engine.search.state import (
+    ANY,
+    Frame,
+    Search,
+    file_hidden,
+    is_outranked,
+    is_promising,
+    offer,
+)
 
 _VISIT_WORK = 8
 _AHEAD = 8
@@ -83,8 +91,10 @@ def advance(search: Search, until_work: int) -> bool:
         frame.next += 1
         if frame.lone:
             visit_lone(search, frame, frame.next - 1)
-        else:
-            visit(search, frame.next - 1)
+            continue
+        if search.is_repair and len(frames) == 1:
+            file_hidden(search, search.children[frame.next - 1].rank)
+        visit(search, frame.next - 1)
     return True
 
 
@@ -121,7 +131,10 @@ def leads_on(search: Search, size: int, bound: int, count: int) -> bool:
 def visit(search: Search, index: int) -> None:
     """Record a child if it is an answer, and expand it if one of its extensions may be."""
     child, size = search.children[index], len(search.frames) + 1
-    wanted = is_answer(search, size, child.utility, child.count)
+    # Upkeep always knows a class's own item, so that must not count as passed over.
+    wanted = (size > 1 or not search.is_repair) and is_answer(
+        search, size, child.utility, child.count
+    )
     deeper = leads_on(search, size, child.bound, child.count)
     forced = ANY
     if search.covering and (wanted or deeper):

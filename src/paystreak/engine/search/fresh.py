@@ -25,7 +25,7 @@ from paystreak.engine.search.cover import FREE, Cover
 from paystreak.engine.search.database import Database, Indexing
 from paystreak.engine.search.depth_first import advance, open_class
 from paystreak.engine.search.sieve import Sieve
-from paystreak.engine.search.state import Search, TopK
+from paystreak.engine.search.state import Ancestors, Search, TopK
 from paystreak.engine.sets import NO_SETS, Sets
 from paystreak.model import progress
 from paystreak.model.baskets import NO_NUMBERS
@@ -208,7 +208,7 @@ class FreshSearch:
         It then returns a threshold that the answer is sure to reach.
         """
         limits, method = indexing.limits, self._method
-        code_of = indexing.ranked(limits.threshold, limits.min_count)
+        code_of = indexing.ranked(limits.threshold, limits.min_count, by_gain=sieve.is_averaging)
         classes = np.arange(1 if limits.included else len(code_of))
         # The last classes are small and rich, and so raise the threshold cheaply.
         if limits.top and not sieve.is_averaging:
@@ -238,6 +238,7 @@ def new_search(database: Database, limits: Limits, cover: dict[str, np.ndarray])
         top_k=TopK(top=limits.top),
         cover=Cover(database=database, **{name: array.copy() for name, array in cover.items()}),
         covering=bool(cover),
+        kin=Ancestors(),
         threshold=limits.threshold,
         max_count=limits.max_count,
     )

@@ -22,7 +22,15 @@ from paystreak.engine.search.primitives import (
     sum_best,
 )
 from paystreak.engine.search.sifting import is_averaging, keep_fitting, sum_earnings_of_items
-from paystreak.engine.search.state import ANY, Frame, Projection, Row, Search, rank_of
+from paystreak.engine.search.state import (
+    ANY,
+    WITNESS_SLOTS,
+    Frame,
+    Projection,
+    Row,
+    Search,
+    rank_of,
+)
 
 _NODE_WORK = 20
 _FEW_SIBLINGS = 12
@@ -67,7 +75,20 @@ def keep_extensions(search: Search, items: Vector[Int32], values: Vector[int]) -
     if search.by_surplus or is_averaging(search):
         return keep_fitting(search, sum_earnings_of_items(search, items, values))
     listed = sum_local_utilities(search, items, values)
+    if search.is_repair and len(search.frames) == 1:
+        file_poor_items(search, listed)
     return keep_fitting(search, listed) if search.sifting else keep_promising(search, listed)
+
+
+@step
+def file_poor_items(search: Search, listed: int) -> None:
+    """For upkeep: an item that the root drops is the witness of all the sets that go with it."""
+    slots = search.hidden_by_witness
+    for place in range(listed):
+        local, slot = search.locals[search.kept[place]], search.kept[place] % WITNESS_SLOTS
+        poor = local.bound * (local.bound < search.threshold)
+        slots[slot] = max(slots[slot], poor)
+        local.bound -= poor
 
 
 @step
@@ -139,18 +160,6 @@ def keep_promising(search: Search, listed: int) -> int:
         kept += not (is_poor | is_short)
     search.hidden, search.max_short_count = hidden, max_short_count
     return kept
-
-
-@step
-def is_promising(search: Search, bound: int, count: int) -> bool:
-    """Whether sets within this bound and count may be answers. If not, note what is passed over."""
-    if bound < search.threshold:
-        search.hidden = max(search.hidden, bound)
-        return False
-    if count < search.limits.min_count:
-        search.max_short_count = max(search.max_short_count, count)
-        return False
-    return True
 
 
 @step

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from paystreak.engine.categories import CrossLevelWindow
+from paystreak.engine.categories import CrossLevelWindow, ancestors_of
 from paystreak.engine.limits import least_parts
 from paystreak.engine.search.correlation import correlation_fields, correlation_of
 from paystreak.engine.search.state import Search
@@ -38,7 +38,7 @@ class Sieve:
                 Fraction(query.min_average) * 10**window.scale, longest
             )
         if self._by_average:
-            self._shift = 62 - max(window.gross, 1).bit_length()
+            self._shift = _shift_for(window.gross)
         has_kin = isinstance(window, CrossLevelWindow)
         self.is_needed = bool(
             self._chance or self._correlation or self.is_averaging or len(self._groups) or has_kin
@@ -53,25 +53,37 @@ class Sieve:
         if self._correlation is not None:
             search.correlation, search.correlating = correlation_of(self._correlation), True
         if isinstance(self._window, CrossLevelWindow):
-            search.kin_starts, search.kin = self._window.kin
+            search.kin = ancestors_of(*self._window.kin)
 
     def scored(self, sets: Sets) -> Sets:
         """The sets with the scores that the search gave them, unless those are their utilities."""
-        if self._chance is None and not self._by_average:
-            return sets
-        scores = np.zeros(len(sets.nodes), np.int64)
         if self._chance is not None:
-            scores[sets.rows] = self._chance.surpluses(*sets.lists()).scores
-        elif int(sets.sizes.max(initial=0)) ** 2 <= 2**self._shift:
-            # Two averages that differ do so by at least 1 over the product of their sizes.
-            scores[sets.rows] = (sets.utilities << self._shift) // sets.sizes
-        else:
-            raise LimitError(
-                "the window's values are too large to rank such long sets by average: give"
-                " `max_size`, or use a larger unit of money"
-            )
-        return replace(sets, node_scores=scores)
+            return _with_scores(sets, self._chance.surpluses(*sets.lists()).scores)
+        return by_average(sets, self._shift) if self._by_average else sets
 
     def in_units(self, score: int) -> int:
         """A score in the units of a utility, rounded down."""
         return int(score / self._chance.score_per_unit) if self._chance else score >> self._shift
+
+
+def by_average(sets: Sets, shift: int | None = None) -> Sets:
+    """The sets with their averages as scores, in units that are `shift` bits finer than money."""
+    utilities, sizes = sets.utilities, sets.sizes
+    shift = _shift_for(int(utilities.max(initial=0))) if shift is None else shift
+    # Two averages that differ do so by at least 1 over the product of their sizes.
+    if int(sizes.max(initial=0)) ** 2 > 2**shift:
+        raise LimitError(
+            "the window's values are too large to rank such long sets by average: give"
+            " `max_size`, or use a larger unit of money"
+        )
+    return _with_scores(sets, (utilities << shift) // sizes)
+
+
+def _shift_for(most: int) -> int:
+    return 62 - max(most, 1).bit_length()
+
+
+def _with_scores(sets: Sets, scores: np.ndarray) -> Sets:
+    by_node = np.zeros(len(sets.nodes), np.int64)
+    by_node[sets.rows] = scores
+    return replace(sets, node_scores=by_node)

@@ -13,7 +13,7 @@ from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Int32, Vector
 from paystreak.engine.index import SetLists
 from paystreak.engine.search.correlation import extend_path, is_correlated
-from paystreak.engine.search.state import NO_GROUP, Search, rank_of
+from paystreak.engine.search.state import NO_GROUP, Search, is_promising, rank_of
 from paystreak.engine.surplus import (
     add_item,
     by_chance,
@@ -198,7 +198,7 @@ def keep_fitting(search: Search, listed: int) -> int:
 
     An item that does not fit the set's earlier items was dropped when those were added.
     """
-    size, least = len(search.frames), max(search.threshold, search.limits.least_utility)
+    size = len(search.frames)
     last, kept = search.nodes[search.frames[size - 1].node].item, 0
     if search.correlating:
         extend_path(search.correlation, size, last)
@@ -208,8 +208,8 @@ def keep_fitting(search: Search, listed: int) -> int:
         local = search.locals[item]
         code, count = search.database.code_of[rank_of(search, item)], local.count
         if (
-            local.bound >= least
-            and count >= search.limits.min_count
+            is_promising(search, local.bound, count)
+            and local.bound >= search.limits.least_utility
             and are_apart(search, last, code)
             and (not search.correlating or is_correlated(search.correlation, size, code, count))
         ):
@@ -225,7 +225,7 @@ def are_apart(search: Search, one: int, other: int) -> bool:
     """Whether two items differ in their group, and neither is a category above the other."""
     if len(search.groups) and search.groups[one] == search.groups[other] != NO_GROUP:
         return False
-    return len(search.kin_starts) == 0 or not (
+    return len(search.kin.codes) == 0 or not (
         is_above(search, one, other) or is_above(search, other, one)
     )
 
@@ -233,6 +233,6 @@ def are_apart(search: Search, one: int, other: int) -> bool:
 @step
 def is_above(search: Search, category: int, code: int) -> bool:
     found = False
-    for place in range(search.kin_starts[code], search.kin_starts[code + 1]):
-        found |= search.kin[place] == category
+    for place in range(search.kin.firsts[code], search.kin.ends[code]):
+        found |= search.kin.codes[place] == category
     return found

@@ -118,6 +118,14 @@ class Earnings(Record):
 NO_GROUP = -1
 
 
+class Ancestors(Record):
+    """The categories above each item or category: codes[firsts[code]:ends[code]]."""
+
+    firsts: Vector[int]
+    ends: Vector[int]
+    codes: Vector[Int32]
+
+
 class Child(Record):
     """A set with one more item than the set of its frame, waiting to be visited."""
 
@@ -169,8 +177,7 @@ class Search(Record):
     correlating: bool
     correlation: Correlation
     groups: Vector[Int32]  # By code, if no two items of a set may share one.
-    kin_starts: Vector[int]  # By code, the categories above it, as in `SetLists`.
-    kin: Vector[Int32]
+    kin: Ancestors  # Empty unless there are levels.
     name_order: Vector[int]  # By code. It is only worked out where many sets tie under `top`.
     threshold: int  # Rises under `top`, and is a floor below the question's under upkeep.
     max_count: int
@@ -201,7 +208,10 @@ class Search(Record):
     work: int  # Roughly, lines read.
 
     # What upkeep needs to know of the sets that were passed over.
-    hidden: int  # Of those below the threshold, none earns more.
+    is_repair: bool
+    hidden: int  # Of those below the threshold, and not yet filed, none earns more.
+    hidden_by_witness: Vector[int]  # The same for those that are filed, by the slot of an item.
+    witness: int  # The rank of an item that the unfiled ones all hold, or ANY.
     max_short_count: int  # Of those that earn enough in too few baskets, none is in more.
     min_common_count: int  # Of those that earn enough in too many baskets, none is in fewer.
     goal: int  # The threshold of the question itself.
@@ -212,3 +222,28 @@ class Search(Record):
 def rank_of(search: Search, item: int) -> int:
     """The rank of a line's item. Below the root, lines name their items by child."""
     return item if len(search.frames) == 1 else search.children[item].rank
+
+
+@step
+def is_promising(search: Search, bound: int, count: int) -> bool:
+    """Whether sets within this bound and count may be answers. If not, note what is passed over."""
+    if bound < search.threshold:
+        search.hidden = max(search.hidden, bound)
+        return False
+    if count < search.limits.min_count:
+        search.max_short_count = max(search.max_short_count, count)
+        return False
+    return True
+
+
+WITNESS_SLOTS = 64
+"""Upkeep bounds a class's hidden sets in this many groups, by one more item that they hold."""
+
+
+@step
+def file_hidden(search: Search, next_witness: int) -> None:
+    """File the bound on the sets that were passed over since the last call, under their witness."""
+    slots, own = search.hidden_by_witness, search.witness % WITNESS_SLOTS
+    for slot in range(WITNESS_SLOTS) if search.witness == ANY else range(own, own + 1):
+        slots[slot] = max(slots[slot], search.hidden)
+    search.hidden, search.witness = 0, next_witness

@@ -3,16 +3,18 @@
 Only subsets of an arriving or leaving basket change. Those in the trees are adjusted exactly. For
 all the others a class keeps `hidden`, a bound on what any of them earns, which grows by the most
 that one could have gained. The answer is exact while no class's `hidden` reaches the threshold.
+
+A class that has been searched keeps that bound in parts. Each hidden set has a *witness*, which is
+one of its other items, and only a basket that holds the witness raises the set's part.
 """
 
 from __future__ import annotations
 
 from paystreak.compiled.kernel import step
 from paystreak.compiled.records import Byte, Int16, Int32, Record, Vector
-from paystreak.engine.search.database import (
-    Indexer,
-)
-from paystreak.engine.search.state import Search
+from paystreak.engine.categories import Adder
+from paystreak.engine.search.database import Indexer
+from paystreak.engine.search.state import ANY, WITNESS_SLOTS, Search, file_hidden
 from paystreak.engine.sets import register
 from paystreak.engine.upkeep.judging import (
     HeldBaskets,
@@ -20,13 +22,13 @@ from paystreak.engine.upkeep.judging import (
     correlation_lead,
     meets_by_its_baskets,
 )
-from paystreak.engine.upkeep.ranking import ABSENT, Ranking, move, set_figures
+from paystreak.engine.upkeep.ranking import ABSENT, Ranking, move, score_of, set_figures
 
 OUT_OF_REACH = 2**40
 """As a count: further from any limit than a stream can move it."""
 
 NOT_IN_BASKET = -(2**63)
-NO_CONTENDER = -1
+NO_CONTENDER = NO_BOUNDS = -1
 
 UNJUDGED, CORRELATED, UNCORRELATED = range(3)
 
@@ -59,9 +61,11 @@ class ClassState(Record):
     reach: int  # A looser bound on the same sets, which falls again as baskets leave.
     max_short_count: int  # As in `Search`, but moved by every basket that could have changed it.
     min_common_count: int
+    first_bound: Int32  # Where `Forest.bounds` has the parts of `hidden`, if it is in parts.
     root: Int32
     set_room: Int32
-    occurrence_room: Int32  # Where the room for its occurrences ends.
+    room_start: Int32  # Its occurrences creep from here towards the room's end.
+    room_end: Int32
     watched: bool
     margin: float  # How far below the threshold its tree goes, as a share of it.
 
@@ -73,8 +77,11 @@ class Forest(Record):
     ranking: Ranking
     classes: Vector[ClassState]  # By rank.
     sets: Vector[KeptSet]
+    bounds: Vector[int]
     live_sets: int
     watch_level: int  # At most the threshold. Sets that reach it contend, and classes are watched.
+    least_hidden: int  # The least utility of an answer that has several items.
+    hidden_factor: int  # Its utility is about so many times its score, or more.
     max_count: int
     watched: Vector[Int32]
     orphans: Vector[Int32]  # The contenders of a tree that is being replaced.
@@ -92,6 +99,10 @@ class Forest(Record):
     amended_customers: Vector[Int32]
     amended: int  # How many amendments have been applied.
     next_rank: int  # For the next new item. New items are rare, so they go before all others.
+
+    has_levels: bool
+    adder: Adder
+    levelled: Indexer  # Its one transaction is the basket at hand, with its categories.
 
     weights: Vector[int]  # By pane, oldest first. A plain window is one pane of weight 1.
     edges: Vector[int]  # The first basket of each pane after the oldest, in the window to move to.
@@ -140,7 +151,7 @@ def review(forest: Forest, index: int) -> None:
     """Make a set a contender if it meets the limits and is near the threshold, or withdraw it."""
     kept, limits, ranking = forest.sets[index], forest.search.limits, forest.ranking
     if (
-        kept.utility >= forest.watch_level
+        score_of(ranking, kept.utility, kept.size) >= forest.watch_level
         and kept.size >= limits.min_size
         and limits.min_count <= kept.count <= forest.max_count
         and (not forest.judging or passes_judge(forest, index))
@@ -216,12 +227,20 @@ def make_contender(forest: Forest, index: int) -> None:
     kept.contender = register(ranking.registry, kept.size)
     ranking.contenders.pad(kept.contender + 1)
     ranking.contenders[kept.contender].claimed = True
+    ranking.contenders[kept.contender].size = kept.size
     forest.search.work += 30 + 4 * kept.size
 
 
 @step
-def may_hide(forest: Forest, own: ClassState, utility: int) -> bool:
-    """Whether a set that is not in the class's tree may be an answer of this utility or more."""
+def needed_utility(forest: Forest, score: int) -> int:
+    """What a set that is in no tree must earn, to be an answer of this score. It is not a root."""
+    return max((score - 1) * forest.hidden_factor + 1, forest.least_hidden)
+
+
+@step
+def may_hide(forest: Forest, own: ClassState, score: int) -> bool:
+    """Whether a set that is not in the class's tree may be an answer of this score or more."""
+    utility = needed_utility(forest, score)
     return own.reach >= utility and (
         own.hidden >= utility
         or own.max_short_count >= forest.search.limits.min_count
@@ -284,5 +303,19 @@ def replace_tree(forest: Forest, rank: int) -> None:
         if not ranking.contenders[forest.orphans[place]].claimed:
             move(ranking, forest.orphans[place], ABSENT)
     forest.live_sets += size - old
-    own.hidden, own.max_short_count = search.hidden, search.max_short_count
-    own.min_common_count = search.min_common_count
+    take_bounds(forest, own)
+
+
+@step
+def take_bounds(forest: Forest, own: ClassState) -> None:
+    """Give a class what its search has found out about the sets that it passed over."""
+    search = forest.search
+    file_hidden(search, ANY)
+    if own.first_bound == NO_BOUNDS:
+        own.first_bound = len(forest.bounds)
+        forest.bounds.resize(own.first_bound + WITNESS_SLOTS)
+    own.hidden = 0
+    for slot in range(WITNESS_SLOTS):
+        forest.bounds[own.first_bound + slot] = search.hidden_by_witness[slot]
+        own.hidden = max(own.hidden, search.hidden_by_witness[slot])
+    own.max_short_count, own.min_common_count = search.max_short_count, search.min_common_count

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import count
 
 import numpy as np
 
-from paystreak.compiled.records import dtype_of
+from paystreak.compiled.records import at_least, dtype_of
+from paystreak.engine.categories import CategoryTree, with_categories
 from paystreak.engine.limits import NO_LIMIT, least_parts, limits_of
 from paystreak.engine.routes import UNJUDGED_UPKEEP
 from paystreak.engine.search.database import Database, Indexer, Indexing, transactions_of
@@ -34,10 +36,11 @@ from paystreak.model.window import Lines, Window
 MOST_KEPT_SETS = 1 << 21
 MOST_JOURNAL = 1 << 19
 SPARE_RANKS = 1024
+MOST_HIDDEN_FACTOR = 8
 
 
 class Upkeep:
-    """One question's answer, kept from one window on for as long as its arrays last.
+    """One question's answer, kept from one window on.
 
     `goal` is about what a set needs to be in the answer, and `margins` are an earlier forest's.
     """
@@ -45,73 +48,117 @@ class Upkeep:
     def __init__(
         self, window: Window, query: Query, method: Method, goal: int, margins: np.ndarray
     ) -> None:
-        limits = limits_of(query, window)
-        indexing = Indexing(window, query, limits, method.thread_count)
-        self.lines, self._included = window.stream, indexing.included
-        self._amendments: Lines | None = None
+        self._query, searched = query, searched_question(query)
+        self.categories = CategoryTree(window, query) if window.taxonomy else None
+        limits = limits_of(searched, window)
+        indexing = Indexing(with_categories(window, query), searched, limits, method.thread_count)
+        self._included, self._judge = indexing.included, _judge_of(window, query)
         self.search = new_search(Database(first_negative=NO_LIMIT), limits, {})
-        self.search.top_k.top = 0  # The ranking applies `top`, and a repair has a fixed floor.
-        limits.closed = False  # Likewise, the judge applies this.
-        self._journal, self._held = Journal(), HeldBaskets()
-        panes = window.panes
-        edges = np.zeros(0, np.int64) if panes is None else panes.edges[1:-1] + window.first
-        weights = None if panes is None else panes.weights
+        # A repair goes down to a floor of its own. The ranking and the judge apply these.
+        self.search.top_k.top = limits.least_utility = limits.closed = False
+        self._judge.database = self.search.database
         self._ranking = Ranking(
             registry=Registry(),
             names=Names(),
-            journal=self._journal,
+            journal=Journal(),
             top=limits.top,
+            by_average=_is_top_by_average(query),
             exact_below=limits.threshold,
         )
-        self._forest = Forest(
-            search=self.search,
-            ranking=self._ranking,
-            watch_level=max(goal, limits.threshold),
-            max_count=limits.max_count,
-            indexer=Indexer(
-                transactions=transactions_of(window.stream, indexing.included), limits=limits
-            ),
-            amender=Indexer(limits=limits),
-            offset=window.offset,
-            held=self._held,
-            weights=np.ones(len(edges) + 1) if weights is None else weights,
-            edges=edges.copy(),
-            passed=edges.copy(),
-            judging=not UNJUDGED_UPKEEP.supports(query),
-            judge=_judge_of(window, query, self.search.database, self._held),
-            **dict.fromkeys(["started_at", "first", "end"], window.first),
-        )
+        self._forest = self._new_forest(window, max(goal, limits.threshold))
         self.one_step = np.zeros(1, TARGET)
         """The loop's steps, unless it is given others. Filling it in is quicker than lending."""
-        self.one_step_edges = edges
+        self.one_step_edges = self._forest.edges.view().copy()
+        order = _item_order(indexing, margins)
         self.loop = SlideLoop(
             forest=self._forest,
             steps=self.one_step,
-            edges=edges,
+            edges=self.one_step_edges,
             moving=bool(query.top or query.min_share),
             repairing=IDLE,
             most_results=min(method.max_results, MOST_KEPT_SETS),
             most_sets=MOST_KEPT_SETS,
             most_journal=MOST_JOURNAL,
+            spare_moves=SPARE_RANKS,
+            last_ranks=order.spare_ranks // 4,
         )
-        start_forest(self._forest, _item_order(indexing, margins))
+        start_forest(self._forest, order)
         self._text, self._text_end = np.zeros(0, np.uint8), 0
         self._spans = np.zeros(0, dtype_of(NameSpan))
-        self.learn_names(range(len(window.names)), window.names)
+        self.learn_items(range(len(window.names)), window.names)
         self._customer_codes: dict[str | None, int] = defaultdict(count().__next__)
         self._customer_codes[None] = NO_CUSTOMER
         self._customers = self._amended_customers = np.zeros(0, np.int32)
         self.customers_known = window.first, 0
         """Up to which basket, and which amendment, it has been told the customers."""
+        self.read_from(window.stream, window.offset)
 
-    def learn_names(self, codes: Sequence[int], names: Sequence[str]) -> None:
-        """Tell the ranking the names of new items, which break ties under `top`."""
+    def _new_forest(self, window: Window, watch_level: int) -> Forest:
+        limits, panes, least_by_size = (
+            self.search.limits,
+            window.panes,
+            self._judge.least_by_size.view(),
+        )
+        edges = np.zeros(0, np.int64) if panes is None else panes.edges[1:-1] + window.first
+        weights = None if panes is None else panes.weights
+        fewest = min(
+            max(limits.min_size, 2), MOST_HIDDEN_FACTOR
+        )  # Items, in a set that is not a root.
+        forest = Forest(
+            search=self.search,
+            ranking=self._ranking,
+            watch_level=watch_level,
+            least_hidden=least_by_size[fewest] if len(least_by_size) else 0,
+            hidden_factor=fewest if self._ranking.by_average else 1,
+            max_count=limits.max_count,
+            indexer=Indexer(limits=limits),
+            amender=Indexer(limits=limits),
+            held=self._judge.held,
+            weights=np.ones(len(edges) + 1) if weights is None else weights,
+            edges=edges,
+            passed=edges.copy(),
+            judging=len(least_by_size) > 0 or not UNJUDGED_UPKEEP.supports(self._query),
+            judge=self._judge,
+            **dict.fromkeys(["started_at", "first", "end"], window.first),
+        )
+        if self.categories is not None:
+            adder = forest.adder = self.categories.adder
+            adder.output.included, forest.has_levels = np.array(self._included), True
+            forest.levelled = Indexer(transactions=adder.output, limits=limits)
+            self.search.sifting, self.search.kin = True, adder.above
+        return forest
+
+    @property
+    def reached(self) -> tuple[int, int]:
+        """The end of the forest's window, and how many of the amendments it has applied."""
+        return self._forest.end, self._forest.amended
+
+    def read_from(self, lines: Lines, offset: int) -> None:
+        """Lend the loop the stream from basket `offset` on, with its amendments yet to come."""
+        forest, judge, query = self._forest, self._judge, self._query
+        forest.indexer.transactions = transactions_of(lines, self._included)
+        self.lines, forest.offset, forest.amended = lines, offset, 0
+        self._amendments: Lines | None = None
+        self.customers_known, self.one_step["amended"] = (self.customers_known[0], 0), 0
+        most_baskets = max(len(lines.starts), forest.end - forest.first)
+        share = max(filter(None, [query.min_bond, query.min_all_confidence]), default=None)
+        judge.least_by_commonest = least_parts(share, most_baskets)
+        judge.least_by_union = least_parts(query.min_bond, most_baskets)
+
+    def codes_in_use(self) -> np.ndarray:
+        """The items that have a class, though they may have left the window."""
+        return np.flatnonzero(self.search.database.rank_of.view() >= 0)
+
+    def learn_items(self, codes: Sequence[int], names: Sequence[str]) -> None:
+        """Take note of new items' categories, and of their names, which break ties under `top`."""
+        if self.categories is not None and codes:
+            self.categories.learn(codes, names)
         if not self._ranking.top or not codes:
             return
         encoded = [names[code].encode(errors="surrogatepass") for code in codes]
         edges = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded))) + self._text_end
-        self._ranking.names.text = self._text = _at_least(self._text, edges[-1])
-        self._ranking.names.spans = self._spans = _at_least(self._spans, len(names))
+        self._ranking.names.text = self._text = at_least(self._text, edges[-1])
+        self._ranking.names.spans = self._spans = at_least(self._spans, len(names))
         self._text[edges[0] : edges[-1]] = np.frombuffer(b"".join(encoded), np.uint8)
         self._spans["start"][codes], self._spans["end"][codes] = edges[:-1], edges[1:]
         self._text_end = int(edges[-1])
@@ -122,11 +169,11 @@ class Upkeep:
         """Take the customers of the baskets and the amendments that follow those that are known."""
         (end, amended), code = self.customers_known, self._customer_codes.__getitem__
         held = end - self._forest.started_at
-        if (room := _at_least(self._customers, held + len(of_baskets))) is not self._customers:
-            self._held.customers = self._customers = room
+        if (room := at_least(self._customers, held + len(of_baskets))) is not self._customers:
+            self._judge.held.customers = self._customers = room
         room[held : held + len(of_baskets)] = list(map(code, of_baskets))
         if of_amendments:
-            room = self._amended_customers = _at_least(
+            room = self._amended_customers = at_least(
                 self._amended_customers, amended + len(of_amendments)
             )
             room[amended : amended + len(of_amendments)] = list(map(code, of_amendments))
@@ -141,7 +188,7 @@ class Upkeep:
 
     def take_journal(self, parts: int = len(ChangeLog._fields)) -> list[np.ndarray]:
         """The first fields of a `ChangeLog`, for the steps that the loop has just taken."""
-        return [getattr(self._journal, name).take() for name in ChangeLog._fields[:parts]]
+        return [getattr(self._ranking.journal, name).take() for name in ChangeLog._fields[:parts]]
 
     def accept(self) -> None:
         """Count the changes that the loop last offered as shown."""
@@ -150,7 +197,7 @@ class Upkeep:
     def answer(self, *, shown: bool = False) -> Sets:
         """The answer as it is now, or as it was last shown."""
         write_answer(self._ranking, shown)
-        return Sets.of_tree(self._journal.nodes.take())
+        return Sets.of_tree(self._ranking.journal.nodes.take())
 
     def margins(self) -> np.ndarray:
         """By item code, the margin that its class has learnt."""
@@ -160,18 +207,30 @@ class Upkeep:
         return margins
 
 
-def _judge_of(window: Window, query: Query, database: Database, held: HeldBaskets) -> Judge:
-    most_baskets = len(window.stream.starts)
-    share = max(filter(None, [query.min_bond, query.min_all_confidence]), default=None)
+def _is_top_by_average(query: Query) -> bool:
+    return query.rank == "average" and query.top is not None
+
+
+def searched_question(query: Query) -> Query:
+    """The question as the forest's threshold stands for it.
+
+    A ranking with no `top` only puts the answer in order. With `top`, the threshold is one on the
+    score, and any on the utility is left to the judge.
+    """
+    if _is_top_by_average(query):
+        return replace(query, rank="utility", min_utility=None, min_average=None)
+    return replace(query, rank="utility")
+
+
+def _judge_of(window: Window, query: Query) -> Judge:
+    limits = limits_of(query, window)
     average = Fraction(query.min_average) * 10**window.scale if query.min_average else None
-    return Judge(
-        database=database,
-        held=held,
-        limits=limits_of(query, window),
-        least_by_size=least_parts(average, MAX_BASKET),
-        least_by_commonest=least_parts(share, most_baskets),
-        least_by_union=least_parts(query.min_bond, most_baskets),
-    )
+    least_by_size = least_parts(average, MAX_BASKET)
+    if _is_top_by_average(query) and query.has_threshold:
+        least_by_size = np.maximum(
+            least_parts(average or Fraction(0), MAX_BASKET), limits.least_utility
+        )
+    return Judge(held=HeldBaskets(), limits=limits, least_by_size=least_by_size)
 
 
 def _item_order(indexing: Indexing, margins: np.ndarray) -> ItemOrder:
@@ -184,7 +243,3 @@ def _item_order(indexing: Indexing, margins: np.ndarray) -> ItemOrder:
         excluded=indexing.excluded,
         spare_ranks=len(ranked) + SPARE_RANKS,
     )
-
-
-def _at_least(array: np.ndarray, size: int) -> np.ndarray:
-    return array if size <= len(array) else np.concatenate([array, np.zeros(size, array.dtype)])

@@ -6,6 +6,8 @@ Each is a change of the basket's weight, which is 0 outside the window.
 from __future__ import annotations
 
 from paystreak.compiled.kernel import step
+from paystreak.compiled.machine import lowest_bit, prefetch, without_lowest_bit
+from paystreak.engine.categories import add_categories
 from paystreak.engine.search.database import (
     Database,
     Indexer,
@@ -15,7 +17,9 @@ from paystreak.engine.search.database import (
     sort_lines,
 )
 from paystreak.engine.search.projection import lines_needed
+from paystreak.engine.search.state import WITNESS_SLOTS
 from paystreak.engine.upkeep.forest import (
+    NO_BOUNDS,
     NO_CONTENDER,
     NOT_IN_BASKET,
     OUT_OF_REACH,
@@ -27,7 +31,7 @@ from paystreak.engine.upkeep.forest import (
 )
 
 UNRANKED = -2
-FIRST_MARGIN = 0.04
+FIRST_MARGIN = 0.12
 
 
 @step
@@ -47,9 +51,10 @@ def add_class(forest: Forest, code: int, rank: int, room: int) -> None:
     database.firsts[rank] = database.ends[rank] = len(database.occurrences)
     database.occurrences.resize(len(database.occurrences) + room)
     own = forest.classes[rank]
-    own.root, own.set_room, own.occurrence_room = len(forest.sets), 1, len(database.occurrences)
+    own.root, own.set_room = len(forest.sets), 1
+    own.room_start, own.room_end = database.firsts[rank], len(database.occurrences)
     own.max_short_count, own.min_common_count = -OUT_OF_REACH, OUT_OF_REACH
-    own.margin = FIRST_MARGIN
+    own.margin, own.first_bound = FIRST_MARGIN, NO_BOUNDS
     kept = forest.sets.push()
     kept.utility, kept.count, kept.item, kept.back = 0, 0, code, 0
     kept.span, kept.size, kept.contender = 1, 1, NO_CONTENDER
@@ -75,15 +80,16 @@ def add_new_items(forest: Forest, transactions: Transactions, basket: int) -> bo
 
 @step
 def make_room(forest: Forest, rank: int) -> None:
-    """Move an item's occurrences to the end of the database, with as much room again."""
-    database = forest.search.database
-    first, moved = database.firsts[rank], len(database.occurrences)
-    count = database.ends[rank] - first
-    database.occurrences.resize(moved + 2 * count + 2)
+    """Move an item's occurrences back to the start of their room, or else to a larger one."""
+    database, own = forest.search.database, forest.classes[rank]
+    first, count = database.firsts[rank], database.ends[rank] - database.firsts[rank]
+    if 4 * count >= 3 * (own.room_end - own.room_start):
+        own.room_start = len(database.occurrences)
+        own.room_end = own.room_start + 2 * count + 2
+        database.occurrences.resize(own.room_end)
     for place in range(count):
-        database.occurrences[moved + place] = database.occurrences[first + place]
-    database.firsts[rank], database.ends[rank] = moved, moved + count
-    forest.classes[rank].occurrence_room = len(database.occurrences)
+        database.occurrences[own.room_start + place] = database.occurrences[first + place]
+    database.firsts[rank], database.ends[rank] = own.room_start, own.room_start + count
 
 
 @step
@@ -92,7 +98,12 @@ def shift(forest: Forest, start: int, end: int, was: int, now: int) -> None:
     search, database = forest.search, forest.search.database
     forest.prefixes.pad(end - start + 1)
     sign, baskets = 1 if now > was else -1, (was == 0) - (now == 0)
-    needed, later_losses = lines_needed(search, 1), 0
+    needed, later_losses, witnesses = lines_needed(search, 1), 0, 0
+    for line in range(start, end):  # The waits for memory overlap here, as they cannot below.
+        rank = database.items[line]
+        prefetch(forest.sets, forest.classes[rank].root)
+        prefetch(forest.values, database.code_of[rank])
+        prefetch(database.occurrences, database.firsts[rank])
     for line in range(end - 1, start - 1, -1):
         rank, later = database.items[line], end - line - 1
         place = database.ends[rank] - 1 if baskets > 0 else find_occurrence(database, line)
@@ -108,9 +119,11 @@ def shift(forest: Forest, start: int, end: int, was: int, now: int) -> None:
                 gain = max(bound, 0)
                 own.reach += sign * gain
                 if held >> min(later, 62) == 0:  # Else the tree has all of the basket's subsets.
-                    raise_hidden(own, baskets, gain if sign > 0 else max(later_losses - value, 0))
+                    gain = gain if sign > 0 else max(later_losses - value, 0)
+                    raise_hidden(forest, own, baskets, gain, witnesses)
                     watch(forest, rank)
         later_losses -= min(value, 0)
+        witnesses |= 1 << rank % WITNESS_SLOTS
         if baskets < 0:
             drop_occurrence(database, rank, place)
     for line in range(start, end):
@@ -147,12 +160,20 @@ def drop_occurrence(database: Database, rank: int, occurrence: int) -> None:
 
 
 @step
-def raise_hidden(own: ClassState, baskets: int, gain: int) -> None:
+def raise_hidden(forest: Forest, own: ClassState, baskets: int, gain: int, witnesses: int) -> None:
     """Allow for a change of a basket's weight, in the bounds on a class's hidden sets.
 
+    Only a set whose witness is in the basket can gain, and `witnesses` has a bit for their slots.
     A loss that leaves is a gain. A set that earns enough may also qualify by its count moving.
     """
-    own.hidden = min(own.hidden + gain, own.reach)
+    most = own.hidden + gain
+    if own.first_bound != NO_BOUNDS and gain > 0:
+        most = own.hidden
+        while witnesses != 0:
+            place = own.first_bound + lowest_bit(witnesses)
+            forest.bounds[place] = min(forest.bounds[place] + gain, own.reach)
+            most, witnesses = max(most, forest.bounds[place]), without_lowest_bit(witnesses)
+    own.hidden = min(most, own.reach)
     own.max_short_count += baskets > 0
     own.min_common_count -= baskets < 0
 
@@ -192,6 +213,14 @@ def take_in(forest: Forest, indexer: Indexer, basket: int, number: int) -> bool:
 
     `number` is its place among the held baskets, whose pane must be known.
     """
+    if forest.has_levels:
+        output = forest.adder.output
+        output.starts.resize(0)
+        output.starts.append(0)
+        output.items.resize(0)
+        output.values.resize(0)
+        add_categories(forest.adder, indexer.transactions, basket)
+        indexer, basket = forest.levelled, 0
     transactions, database = indexer.transactions, forest.search.database
     if holds_included(transactions, basket) and not add_new_items(forest, transactions, basket):
         return False
@@ -207,7 +236,7 @@ def take_in(forest: Forest, indexer: Indexer, basket: int, number: int) -> bool:
         database.values[line] *= weight
         if forest.judging:
             forest.held.basket_of.append(number)
-        if database.ends[rank] == forest.classes[rank].occurrence_room:
+        if database.ends[rank] == forest.classes[rank].room_end:
             make_room(forest, rank)
     index_occurrences(database, indexer, database.ends, start, end)
     forest.held.starts[number], forest.held.ends[number] = start, end

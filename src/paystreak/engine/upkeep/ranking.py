@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paystreak.compiled.kernel import kernel, step
-from paystreak.compiled.records import Byte, Int32, Record, Vector
+from paystreak.compiled.records import Byte, Int16, Int32, Record, Vector
 from paystreak.engine.sets import Node, Registry
 
 ABSENT, OUTSIDE, INSIDE = 0, 1, 2
@@ -22,12 +22,13 @@ class Contender(Record):
     """A set at or near the threshold, as it is now and as it was last shown."""
 
     utility: int
-    key: int  # Its score, which here is its utility, when it was last placed in a heap.
+    key: int  # Its utility when it was last placed in a heap.
     shown_utility: int  # At the last report, if it has been touched since.
     touched: int  # The number of reports made when it was last touched.
     count: Int32
     shown_count: Int32
     place: Int32  # In its heap.
+    size: Int16
     standing: Byte
     shown: bool  # Whether it was in the answer at the last report.
     pending: bool  # Whether it is listed in `Ranking.pending`.
@@ -76,6 +77,7 @@ class Ranking(Record):
     names: Names
     journal: Journal
     top: int
+    by_average: bool  # Whether scores, and so goals and thresholds, are utilities for each item.
     exact_below: int  # Above the goal. While a set stays this high, its key need not follow it.
     reports: int
     contenders: Vector[Contender]  # By the registry's number.
@@ -83,6 +85,17 @@ class Ranking(Record):
     outside: Vector[Int32]
     pending: Vector[Int32]  # Those that entered or left the answer since the last report.
     accepted: bool  # Whether the changes last written have been taken, and so count as shown.
+
+
+@step
+def score_of(ranking: Ranking, utility: int, size: int) -> int:
+    """What a set is ranked by, rounded up, so that it is above 0 if the utility is."""
+    return (utility - 1) // size + 1 if ranking.by_average else utility
+
+
+@step
+def placed_score(ranking: Ranking, number: int) -> int:
+    return score_of(ranking, ranking.contenders[number].key, ranking.contenders[number].size)
 
 
 @step
@@ -129,7 +142,11 @@ def wins_tie(ranking: Ranking, one: int, other: int) -> bool:
 @step
 def is_ahead(ranking: Ranking, one: int, other: int) -> bool:
     """Whether a set comes before another in the answer's order."""
-    lead = ranking.contenders[one].key - ranking.contenders[other].key
+    first, second = ranking.contenders[one], ranking.contenders[other]
+    lead = placed_score(ranking, one) - placed_score(ranking, other)
+    if lead == 0 and ranking.by_average:
+        # Each falls short of the rounded score by a fraction, and the smaller shortfall leads.
+        lead = -second.key % second.size * first.size - -first.key % first.size * second.size
     return lead > 0 or (lead == 0 and ranking.top > 0 and wins_tie(ranking, one, other))
 
 
@@ -189,7 +206,8 @@ def set_figures(ranking: Ranking, number: int, utility: int, count: int) -> None
         contender.touched = ranking.reports
         contender.shown_utility, contender.shown_count = contender.utility, contender.count
     contender.utility, contender.count = utility, count
-    if min(contender.key, utility) < ranking.exact_below or contender.standing == ABSENT:
+    least = score_of(ranking, min(contender.key, utility), contender.size)
+    if least < ranking.exact_below or contender.standing == ABSENT:
         rekey(ranking, number)
 
 
@@ -217,16 +235,16 @@ def balance(ranking: Ranking, threshold: int) -> int:
     inside, outside = ranking.inside, ranking.outside
     while True:
         full = 0 < ranking.top <= len(inside)
-        waiting = len(outside) > 0 and ranking.contenders[outside[0]].key >= threshold
+        waiting = len(outside) > 0 and placed_score(ranking, outside[0]) >= threshold
         if len(inside) > 0 and (
-            ranking.contenders[inside[0]].key < threshold
+            placed_score(ranking, inside[0]) < threshold
             or (full and waiting and is_ahead(ranking, outside[0], inside[0]))
         ):
             number, standing = inside[0], OUTSIDE
         elif waiting and not full:
             number, standing = outside[0], INSIDE
         else:
-            return ranking.contenders[inside[0]].key if full else threshold
+            return placed_score(ranking, inside[0]) if full else threshold
         move(ranking, number, standing)
 
 

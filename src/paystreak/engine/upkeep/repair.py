@@ -7,11 +7,13 @@ from paystreak.compiled.records import Int32, Record, Vector, dtype_of
 from paystreak.engine.limits import NO_LIMIT
 from paystreak.engine.search.database import DROPPED
 from paystreak.engine.search.depth_first import abandon, advance, open_class
+from paystreak.engine.search.state import ANY, WITNESS_SLOTS
 from paystreak.engine.upkeep.forest import (
     OUT_OF_REACH,
     Forest,
     judge_waiting,
     may_hide,
+    needed_utility,
     replace_tree,
     review_all,
 )
@@ -31,8 +33,9 @@ QUIET, OFFERING, REPORTING = range(3)
 
 IDLE = -1
 _LOOK_EVERY = 20_000
-_WIDEST, _NARROWEST = 0.5, 0.002
+_WIDEST, _NARROWEST = 0.35, 0.002
 _MOST_LOWERINGS = 6
+_MOVES_A_BASKET = 7  # The window has then been filled once, and has turned over three times.
 
 
 class Target(Record):
@@ -59,7 +62,7 @@ class SlideLoop(Record):
     step: int
     reporting: int  # QUIET, OFFERING or REPORTING.
     changed: bool  # Whether the journal has any set in it.
-    is_fragmented: bool  # Whether dead sets far outnumber live ones.
+    is_worn: bool  # Whether it is time for a new forest.
     spent: int  # The work of the last call.
     moving: bool  # Whether the threshold moves.
     lowerings: int  # How often the watch level has been lowered in this step.
@@ -71,6 +74,8 @@ class SlideLoop(Record):
     most_results: int
     most_sets: int
     most_journal: int
+    spare_moves: int
+    last_ranks: int  # Those that must do while a new forest is built.
 
 
 class ItemOrder(Record):
@@ -98,7 +103,7 @@ def start_forest(forest: Forest, order: ItemOrder) -> None:
     for place in range(len(order.ranked)):
         rank = place if place < included else place + order.spare_ranks
         code = order.ranked[place]
-        add_class(forest, code, rank, 2 * order.counts[code] + 2)
+        add_class(forest, code, rank, order.counts[code] * 3 // 2 + 2)
         forest.classes[rank].margin = order.margins[code]
     forest.next_rank = included + order.spare_ranks - 1
 
@@ -118,9 +123,20 @@ def follow(loop: SlideLoop, amount: int) -> int:
         journal.left_starts.append(0)
     status = take_steps(loop, work + amount)
     loop.spent, loop.changed = forest.search.work - work, len(journal.nodes) > 0
-    held = len(forest.sets) + len(forest.ranking.contenders)
-    loop.is_fragmented = held > 8 * forest.live_sets + loop.most_sets // 8
+    loop.is_worn = is_worn(loop)
     return status
+
+
+@step
+def is_worn(loop: SlideLoop) -> bool:
+    """Whether dead lines or dead sets far outnumber live ones, or ranks for new items run low."""
+    forest = loop.forest
+    sets = len(forest.sets) + len(forest.ranking.contenders)
+    return (
+        forest.moves > _MOVES_A_BASKET * (forest.end - forest.first) + loop.spare_moves
+        or sets > 8 * forest.live_sets + loop.most_sets // 8
+        or forest.next_rank < forest.search.limits.included + loop.last_ranks
+    )
 
 
 @step
@@ -235,7 +251,7 @@ def find_repair(loop: SlideLoop, goal: int) -> bool:
         for place in range(min(start, len(watched)) - 1, -1, -1):
             own = forest.classes[watched[place]]
             if may_hide(forest, own, goal):
-                loop.looked, forest.search.goal = place, goal
+                loop.looked, forest.search.goal = place, needed_utility(forest, goal)
                 start_repair(loop, watched[place])
                 return True
             if not may_hide(forest, own, forest.watch_level):
@@ -255,7 +271,9 @@ def start_repair(loop: SlideLoop, rank: int) -> None:
     search.threshold = max(search.goal - int(search.goal * forest.classes[rank].margin), 1)
     search.max_count = min(forest.max_count + forest.max_count // 4 + 2, NO_LIMIT)
     search.hidden, search.max_short_count, search.min_common_count = 0, -OUT_OF_REACH, OUT_OF_REACH
-    search.spare_work = 0
+    search.hidden_by_witness.resize(0)
+    search.hidden_by_witness.pad(WITNESS_SLOTS)
+    search.is_repair, search.witness, search.spare_work = True, ANY, 0
     loop.repairing, loop.repair_began = rank, search.work
     open_class(search, rank, False)
 
