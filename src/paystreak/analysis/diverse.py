@@ -26,6 +26,7 @@ POOL = 100
 """Under `top`, the picks come from this many times `top` of the question's best sets."""
 
 _LOOKS_A_CALL = 1000
+_LISTED_A_LINE = 8
 
 
 class Contestant(Record):
@@ -34,6 +35,9 @@ class Contestant(Record):
     key: int  # What it adds if `round` is this one, and otherwise no less than that.
     gains: int  # On the lines that were uncovered at the last look.
     round: int  # Of the last look, from 1.
+    is_listed: bool  # Whether those lines are open_lines[first:end].
+    first: int
+    end: int
 
 
 class Picking(Record):
@@ -45,6 +49,8 @@ class Picking(Record):
     candidates: Vector[Contestant]  # A power of two of them; the spare ones have key 0.
     winners: Vector[Int32]  # A knockout over the candidates, with its final at 1.
     covered: Vector[Byte]  # By entry of the index.
+    open_lines: Vector[Int32]
+    most_listed: int
     looked_at: Vector[Int32]  # In this round.
     picks: Vector[int]
     added: Vector[int]
@@ -62,6 +68,7 @@ def pick_diverse(pool: Sets, window: Window, top: int | None) -> tuple[Sets, np.
         sets=lists_of(pool),
         wanted=min(top or len(pool), len(pool)),
         candidates=candidates,
+        most_listed=_LISTED_A_LINE * len(window.lines.items),
         winners=np.tile(np.arange(width, dtype=np.int32), 2),
         covered=np.zeros(len(window.lines.items), np.uint8),
     )
@@ -105,18 +112,36 @@ def _advance(picking: Picking) -> bool:
 @step
 def look(picking: Picking, row: int, cover: bool) -> int:
     """What a set adds. It notes the set's gains and, if asked, covers its lines."""
-    index, added, gains = picking.index, 0, 0
+    own, open_lines, added, gains = picking.candidates[row], picking.open_lines, 0, 0
+    if not own.is_listed:
+        list_lines(picking, row)
+    kept = own.first
+    for place in range(own.first, own.end):
+        entry = open_lines[kept] = open_lines[place]
+        is_open = not picking.covered[entry]
+        added += picking.index.amounts[entry] * is_open
+        gains += max(picking.index.amounts[entry], 0) * is_open
+        picking.covered[entry] |= cover
+        kept += is_open
+    own.end, own.gains = kept, gains
+    if len(open_lines) > picking.most_listed:  # This set's lines are the last, and are let go.
+        open_lines.resize(own.first)
+        own.is_listed = False
+    return added
+
+
+@step
+def list_lines(picking: Picking, row: int) -> None:
+    """Find a set's lines in the baskets that hold it, for this look and for later ones."""
+    index, own = picking.index, picking.candidates[row]
+    own.first, own.is_listed = len(picking.open_lines), True
     find_holders(index, picking.sets, row)
     for place in range(picking.sets.starts[row], picking.sets.starts[row + 1]):
         find_entries(index, picking.sets.items[place])
         for held in range(len(index.entries)):
-            entry = index.entries[held]
-            if not picking.covered[entry]:
-                added += index.amounts[entry]
-                gains += max(index.amounts[entry], 0)
-                picking.covered[entry] = cover
-    picking.candidates[row].gains = gains
-    return added
+            if not picking.covered[index.entries[held]]:
+                picking.open_lines.append(index.entries[held])
+    own.end = len(picking.open_lines)
 
 
 @step

@@ -293,7 +293,7 @@ def finish_repair(loop: SlideLoop, until: int) -> int:
         needed = search.work - loop.repair_began - spare
         if finished:
             break
-        if spare > 8 * needed + _LOOK_EVERY:
+        if spare > needed + _LOOK_EVERY:
             own.margin = own.margin / 4 if own.margin > _NARROWEST else 0
             start_repair(loop, loop.repairing)
         elif len(search.nodes) > loop.most_sets:
