@@ -7,7 +7,7 @@ translated. Its kernel gathers every step that it reaches, and optimises them to
 
 from typing import Any
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -44,7 +44,14 @@ class _KernelCode(JITCodeLibrary):
         for function in self.get_defined_functions():
             if function.name not in self._entries:
                 function.linkage = Linkage.private
-        super()._optimize_final_module()
+        # Most loops run over the few lines of one basket, where unrolling only adds branches.
+        tuning = create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization = True
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        builder = create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 class StepCompiler(Compiler):
