@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import paystreak as ps
 from benchmarks import shops
-from benchmarks.measuring import Table, best_of, mean, ratio
+from benchmarks.measuring import Table, best_of, best_run, mean, ratio
 from benchmarks.peers import Spmf, arguments, say_missing
 
 # By family: SPMF's algorithms, our keywords for its parameters, and the cases. The first two of
@@ -54,7 +54,7 @@ def sets_in(path):
 def compare(source, keywords, algorithms, spmf, folder):
     """Our sets and seconds, then those of SPMF's fastest algorithm that finds the same sets."""
     ours, theirs = folder / "ours.spmf", folder / "theirs.spmf"
-    seconds, _ = best_of(lambda: ps.mine(source, **keywords).write(ours), runs=4)
+    seconds, _ = best_run(lambda: ps.mine(source, **keywords).write(ours))
     found, right = sets_in(ours), []
     for algorithm in algorithms if spmf else ():
         patience = min([30, *(1 + 3 * seconds for seconds, _ in right)])

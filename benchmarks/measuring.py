@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from math import inf
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from paystreak.keywords import Options
 from paystreak.stream.watcher import Watcher
 
 PAYSTREAK = [sys.executable, "-m", "paystreak"]
+
+RUNS = 5
+"""Wherever we are timed beside a peer, each side has the best of so many runs."""
 
 # A child's peak memory starts at its parent's, so commands are started from a small process.
 _LAUNCHER = """
@@ -27,6 +31,11 @@ class Ran(NamedTuple):
     megabytes: float
     status: int
     output: str
+
+
+def best_run(job):
+    """The shortest time of a job in `RUNS` runs, of which the first warms up, and its result."""
+    return best_of(job, RUNS - 1, patience=inf)
 
 
 def best_of(job, runs=5, patience=3.0):

@@ -3,19 +3,21 @@
 python -m benchmarks.options DATA_DIR
 """
 
+import gc
 import json
 import random
 import tempfile
 import time
+from math import inf
 from pathlib import Path
 
 import numpy as np
 
 import paystreak as ps
-from benchmarks import peers
+from benchmarks import peers, streams
 from benchmarks.measuring import PAYSTREAK, Table, run_command
 
-WINDOW, SECONDS = 30_000, 1.0
+WINDOW = 30_000
 STREAMS = {"retail": 25_000, "t10i4": 51_000}
 WEIGHTS = [1.6, 1.2, 0.8, 0.4]  # Their mean is 1, so that the answer keeps about its size.
 OPTIONS = {
@@ -35,38 +37,52 @@ OPTIONS = {
 }
 
 
-def pauses(mappings, question):
-    """The time of each `add` and `changes` from a full window on, for at most `SECONDS`."""
-    miner, rng, times = ps.Miner(window=WINDOW, **question), random.Random(0), []
+def pauses(mappings, question, window=WINDOW, seconds=1.0):
+    """The time of each `add` and `changes` from a full window on, for at most so many seconds."""
+    miner, rng, times = ps.Miner(window=window, **question), random.Random(0), []
     known = "min_customers" in question
     customers = [rng.randrange(5000) if known else None for _ in mappings]
-    for basket, customer in zip(mappings[:WINDOW], customers, strict=False):
+    for basket, customer in zip(mappings[:window], customers, strict=False):
         miner.add(basket, customer=customer)
     miner.changes()
-    deadline = time.perf_counter() + SECONDS
-    for basket, customer in zip(mappings[WINDOW:], customers[WINDOW:], strict=True):
+    gc.freeze()  # Python's collector would otherwise stop now and then to go through our input.
+    deadline = time.perf_counter() + seconds
+    for basket, customer in zip(mappings[window:], customers[window:], strict=True):
         start = time.perf_counter()
         miner.add(basket, customer=customer)
         miner.changes()
         times.append(time.perf_counter() - start)
         if start > deadline:
             break
-    fresh = ps.Miner(window=WINDOW, **question)
-    for place in range(len(times), len(times) + WINDOW):
+    fresh = ps.Miner(window=window, **question)
+    for place in range(len(times), len(times) + window):
         fresh.add(mappings[place], customer=customers[place])
     assert miner.itemsets() == fresh.itemsets()
     return np.array(times)
 
 
+def mappings_of(baskets):
+    return [{item: int(value) for item, value in basket.items()} for basket in baskets]
+
+
+def plain_rates(data):
+    """The sparse streams go round twice, so that upkeep is renewed on the way."""
+    columns = ["Baskets a second", "Share of the batched loop's", "Median, µs", "First, ms"]
+    table = Table("`add`, then `changes`", "Data", *columns, "Worst of the others, ms")
+    for name, window, threshold, _ in streams.STREAMS:
+        baskets, question = ps.read(data / "spmf" / f"{name}.txt"), {"min_utility": threshold}
+        batched = streams.rate(baskets, window, **question)[0]
+        times = pauses(mappings_of(baskets) * (1 if name == "chess" else 2), question, window, inf)
+        rates = 1 / times.mean(), 1 / times.mean() / batched
+        table.add(name, *rates, np.median(times) * 1e6, times[0] * 1e3, times[1:].max() * 1e3)
+
+
 def in_streams(data):
     costs = {name: [] for name in OPTIONS}
-    table = Table("`add`, then `changes`", "Data", "Baskets a second", "Median, µs", "Worst, ms")
     for name, threshold in STREAMS.items():
-        baskets = ps.read(data / "spmf" / f"{name}.txt")
-        mappings = [{item: int(value) for item, value in basket.items()} for basket in baskets]
+        mappings = mappings_of(ps.read(data / "spmf" / f"{name}.txt"))
         pauses(mappings[: WINDOW + 100], {"min_utility": threshold, "maximal": True})
         plain = pauses(mappings, {"min_utility": threshold})
-        table.add(name, 1 / plain.mean(), np.median(plain) * 1e6, plain.max() * 1e3)
         for title, option in OPTIONS.items():
             average = {"min_average": threshold * 0.5} if "min_average" in option else {}
             own = pauses(mappings, {"min_utility": threshold} | option | average)
@@ -124,6 +140,7 @@ def at_worst(data, folder):
 
 
 def main(options):
+    plain_rates(options.data)
     in_streams(options.data)
     with tempfile.TemporaryDirectory() as folder:
         at_worst(options.data, Path(folder))

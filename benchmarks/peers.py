@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from benchmarks.measuring import run_command
+from benchmarks.measuring import RUNS, run_command
 
 PATIENCE = 12.0
 """Seconds after which a peer counts as not finishing."""
@@ -83,21 +83,23 @@ class Spmf:
         self.close()
         return None
 
-    def best(self, algorithms, source, output, *parameters, runs=3, patience=PATIENCE):
+    def best(self, algorithms, source, output, *parameters, patience=PATIENCE):
         """The fastest algorithm's best time and name. Its answer is left in `output`."""
-        firsts = {}
+        trials = {}
         for algorithm in algorithms:
-            limit = min([patience, *(0.5 + 1.5 * seconds for seconds in firsts.values())])
+            limit = min([patience, *(0.5 + 1.5 * seconds for seconds in trials.values())])
             if seconds := self.run(algorithm, source, output, *parameters, patience=limit):
-                firsts[algorithm] = seconds
-        if not firsts:
+                trials[algorithm] = seconds
+        if not trials:
             return None, None
-        algorithm = min(firsts, key=firsts.get)
-        if len(algorithms) > 1:
-            self.close()  # Code that the JVM has compiled for several algorithms is slower.
-        repeats = range(runs if firsts[algorithm] < 5 else len(algorithms) > 1)
-        again = [self.run(algorithm, source, output, *parameters, patience=600) for _ in repeats]
-        return min([firsts[algorithm], *filter(None, again)]), algorithm
+        algorithm = min(trials, key=trials.get)
+        times = [trials[algorithm]]
+        if len(algorithms) > 1:  # Code that the JVM has compiled for several algorithms is slower.
+            self.close()
+            times = []
+        while len(times) < RUNS:
+            times.append(self.run(algorithm, source, output, *parameters, patience=600))
+        return min(filter(None, times)), algorithm
 
     def command(self, algorithm, source, output, *parameters):
         return run_command("java", "-jar", self.jar, "run", algorithm, source, output, *parameters)
@@ -111,26 +113,31 @@ class Spmf:
 
 def dphim(program, source, output, threshold, threads, patience=7):
     """Its best own total, which leaves out writing; its best from file to file; and its count."""
-    own, whole, sets = [], [], None
-    for scheduler in ("sp", "local"):
-        patience = min([patience, *(1 + 2 * seconds for seconds in whole)])
-        for _ in range(3):
-            words = ["-a", "efim", "-s", scheduler, "-t", threads, "-i", source, "-o", output]
-            ran = run_command(program, *words, "-m", threshold, timeout=patience)
-            total = ran and re.search(r"Total time ~: (\d+) ms", ran.output)
-            if total:
-                own.append(max(int(total[1]), 1) / 1000)
-                whole.append(ran.seconds)
-                sets = int(re.search(r"itemsets count: (\d+)", ran.output)[1])
-            if not total or ran.seconds > 1:
-                break
-    return min(own, default=None), min(whole, default=None), sets
+
+    def run(scheduler):
+        words = ["-a", "efim", "-s", scheduler, "-t", threads, "-i", source, "-o", output]
+        ran = run_command(program, *words, "-m", threshold, timeout=patience)
+        total = ran and re.search(r"Total time ~: (\d+) ms", ran.output)
+        if not total:
+            return None
+        sets = int(re.search(r"itemsets count: (\d+)", ran.output)[1])
+        return max(int(total[1]), 1) / 1000, ran.seconds, sets
+
+    trials = {scheduler: ran for scheduler in ("sp", "local") if (ran := run(scheduler))}
+    if not trials:
+        return None, None, None
+    scheduler = min(trials, key=trials.get)
+    runs = [trials[scheduler], *filter(None, (run(scheduler) for _ in range(RUNS - 1)))]
+    return tuple(map(min, zip(*runs, strict=True)))
 
 
 def rusket(python, source, threshold, patience=5):
     """Its search alone, on lists that are already in memory, and the number of sets."""
-    ran = run_command(python, "-c", _RUSKET, source, threshold, timeout=patience)
-    if ran is None or ran.status:
-        return None, None
-    seconds, sets = ran.output.split()[-2:]
-    return float(seconds), int(sets)
+    runs = []
+    for _ in range(RUNS):
+        ran = run_command(python, "-c", _RUSKET, source, threshold, timeout=patience)
+        if ran is None or ran.status:
+            break
+        seconds, sets = ran.output.split()[-2:]
+        runs.append((float(seconds), int(sets)))
+    return min(runs, default=(None, None))

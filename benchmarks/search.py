@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import paystreak as ps
 from benchmarks import peers
-from benchmarks.measuring import PAYSTREAK, Table, best_of, mean, ratio, run_command
+from benchmarks.measuring import PAYSTREAK, RUNS, Table, best_run, mean, ratio, run_command
 from paystreak.model.query import cores
 from paystreak.orders.writing import write_baskets
 
@@ -72,7 +72,7 @@ def time_ours(source, output, **question):
         output.unlink(missing_ok=True)
         ps.mine(ps.read(source), **question).write(output, "spmf")
 
-    return best_of(job, runs=9)[0], peers.answer_in(output)
+    return best_run(job)[0], peers.answer_in(output)
 
 
 def verdict(ours, theirs):
@@ -101,7 +101,7 @@ def compare(title, cases, options, folder):
         if spmf:
             java, algorithm = spmf.best(case.algorithms, source, output, threshold)
             agrees = java and verdict(answer, peers.answer_in(output))
-            commands.append((case.name, source, threshold, algorithm))
+            commands.append((case, source, algorithm))
         if options.dphim and not case.has_losses:
             own, whole, counts["DPHIM"] = peers.dphim(
                 options.dphim, source, output, threshold, cores()
@@ -118,7 +118,15 @@ def compare(title, cases, options, folder):
         table.add(
             case.name, threshold, answer.sets, *times, *(ratio(t, ours) for t in (java, *fastest))
         )
-    table.add("Geometric mean", *[None] * 9, *(mean(table.column(name)) for name in columns[-3:]))
+    for has_losses, title in ((False, "without losses"), (True, "with losses")):
+        rows = [
+            row
+            for row, case in zip(table.rows, cases, strict=False)
+            if case.has_losses == has_losses
+        ]
+        if rows:
+            means = [mean(row[place] for row in rows) for place in (-3, -2, -1)]
+            table.add(f"Geometric mean, {title}", *[None] * 9, *means)
     print("", *differences, sep="\n")
     if spmf:
         spmf.close()
@@ -135,13 +143,14 @@ def compare_commands(commands, spmf, folder):
         "SPMF, MB",
         "Share of SPMF's memory",
     ]
-    table, output = Table("Whole commands", *columns), folder / "sets.txt"
-    for name, source, threshold, algorithm in commands:
-        if algorithm is None:
+    table, output = Table("Whole commands, without losses", *columns), folder / "sets.txt"
+    for case, source, algorithm in commands:
+        name, threshold = case.name, case.threshold
+        if algorithm is None or case.has_losses:
             continue
         words = ["mine", source, "--min-utility", threshold, "--format", "spmf", "--output", output]
-        ours = min(run_command(*PAYSTREAK, *words) for _ in range(3))
-        java = min(spmf.command(algorithm, source, output, threshold) for _ in range(2))
+        ours = min(run_command(*PAYSTREAK, *words) for _ in range(RUNS))
+        java = min(spmf.command(algorithm, source, output, threshold) for _ in range(RUNS))
         memory = ours.megabytes, java.megabytes, ours.megabytes / java.megabytes
         table.add(
             f"{name} {threshold}", ours.seconds, java.seconds, java.seconds / ours.seconds, *memory

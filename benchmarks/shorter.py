@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import paystreak as ps
-from benchmarks.measuring import Table, best_of, mean, ratio
+from benchmarks.measuring import Table, best_run, mean, ratio
 from benchmarks.peers import Spmf, arguments, say_missing
 
 CASES = {
@@ -34,7 +34,7 @@ def sets_in(path):
 def compare(option, source, threshold, spmf, folder, patience):
     """Our sets and seconds, SPMF's seconds, and whether the two answers are the same."""
     ours, theirs = folder / "ours.spmf", folder / "theirs.spmf"
-    seconds, _ = best_of(
+    seconds, _ = best_run(
         lambda: ps.mine(source, min_utility=threshold, **{option: True}).write(ours)
     )
     found = sets_in(ours)

@@ -10,7 +10,16 @@ import numpy as np
 
 import paystreak as ps
 from benchmarks import peers
-from benchmarks.measuring import PAYSTREAK, Table, best_of, ratio, run_command, watcher_for
+from benchmarks.measuring import (
+    PAYSTREAK,
+    RUNS,
+    Table,
+    best_of,
+    best_run,
+    ratio,
+    run_command,
+    watcher_for,
+)
 from benchmarks.search import Case
 
 STREAMS = [
@@ -38,7 +47,7 @@ def rate(baskets, window, **question):
         return watcher.tracker.itemsets(*watcher.place())
 
     times = []
-    last = best_of(job, runs=3)[1]
+    last = best_run(job)[1]
     assert last == ps.mine(baskets, window=window, **question)
     return (len(baskets) - window) / min(times), last
 
@@ -53,7 +62,7 @@ def spmf_seconds(spmf, source, window, threshold, folder):
     algorithms, times = Case(source.stem, threshold).algorithms, []
     for end in np.linspace(window, len(lines), SAMPLES).astype(int):
         part.write_text("\n".join(lines[end - window : end]))
-        seconds, algorithm = spmf.best(algorithms, part, output, threshold, runs=5)
+        seconds, algorithm = spmf.best(algorithms, part, output, threshold)
         ps.mine(part, min_utility=threshold).write(ours := folder / "ours.txt")
         assert peers.answer_in(output) == peers.answer_in(ours)
         algorithms = [algorithm]
@@ -61,8 +70,20 @@ def spmf_seconds(spmf, source, window, threshold, folder):
     return times
 
 
+def command_seconds(source, window, threshold, folder):
+    """The steps of `watch --every 1 --changes` from an empty window on, and the whole command."""
+    words = ["watch", source, "--window", window, "--min-utility", threshold, "--changes"]
+    words += ["--output", folder / "changes.jsonl", "--every"]
+    each, once = (
+        min(run_command(*PAYSTREAK, *words, every) for _ in range(RUNS)).seconds
+        for every in (1, 10**9)
+    )
+    return each - once, each
+
+
 def compare_rates(options, spmf, folder):
     columns = ["Data", "Slides a second", "SPMF, s a window", "× SPMF", "× SPMF on the last window"]
+    columns += ["The command's steps, × SPMF", "The whole command, × SPMF"]
     table = Table("After every basket", *columns, "With min_share", "With top")
     for name, window, threshold, sets in STREAMS:
         source = options.data / "spmf" / f"{name}.txt"
@@ -74,7 +95,11 @@ def compare_rates(options, spmf, folder):
             rate(baskets, window, **q)[0] / ours for q in ({"min_share": share}, {"top": sets})
         ]
         java = spmf and spmf_seconds(spmf, source, window, threshold, folder)
-        ratios = [fmean(java), fmean(java) * ours, java[-1] * ours] if java else [None] * 3
+        ratios = [None] * 5
+        if java:
+            commands = command_seconds(source, window, threshold, folder)
+            ratios = [fmean(java), fmean(java) * ours, java[-1] * ours]
+            ratios += [fmean(java) * len(baskets) / seconds for seconds in commands]
         table.add(name, ours, *ratios, *moving)
 
 
@@ -111,26 +136,6 @@ def compare_other_routes(options, spmf, folder):
         python = len(baskets) / best_of(each_report, runs=3)[0]
         table.add(
             f"{name}, a report object a basket, slides a second", python, batched, python / batched
-        )
-        words = [
-            source,
-            "--window",
-            window,
-            "--min-utility",
-            threshold,
-            "--output",
-            folder / "o.jsonl",
-        ]
-        each, once = (
-            min(
-                run_command(*PAYSTREAK, "watch", *words, "--changes", "--every", every)
-                for _ in range(5)
-            )
-            for every in (1, 10**9)
-        )
-        command = len(baskets) / (each.seconds - once.seconds)
-        table.add(
-            f"{name}, the command less start-up and reading", command, batched, command / batched
         )
 
 

@@ -9,10 +9,17 @@ import pytest
 import paystreak as ps
 from paystreak.engine.search.fresh import Cost, FreshSearch
 from paystreak.engine.upkeep import keeping
-from paystreak.stream import costs, log, tracker, watcher
+from paystreak.stream import costs, log, stepping, tracker, watcher
 from tests import oracle
 from tests.feeds import told
-from tests.streams import as_baskets, random_baskets, random_question, seeded, wide_case
+from tests.streams import (
+    as_baskets,
+    random_baskets,
+    random_question,
+    random_taxonomy,
+    seeded,
+    wide_case,
+)
 
 
 @pytest.fixture
@@ -34,7 +41,7 @@ def cramped(monkeypatch):
     monkeypatch.setattr(tracker, "SLICE", 50)
     monkeypatch.setattr(keeping, "MOST_JOURNAL", 30)
     monkeypatch.setattr(keeping, "SPARE_RANKS", 1)
-    monkeypatch.setattr(tracker, "_STEPS_AT_ONCE", 7)
+    monkeypatch.setattr(stepping, "_STEPS_AT_ONCE", 7)
     monkeypatch.setattr(tracker, "_RENEWAL_A_BASKET", 1000)
     monkeypatch.setattr(log, "_SPARE_BASKETS", 3)
     monkeypatch.setattr(costs, "_LEAST_START", 5)
@@ -95,8 +102,10 @@ def test_drifting_items_through_pauses_and_replanting(cramped):
 
 
 def test_threads_share_the_steps_and_the_last_one_goes_on(cramped, monkeypatch):
-    twins, twin = [], tracker.Tracker.twin
-    monkeypatch.setattr(tracker.Tracker, "twin", lambda *given: twins.append(1) or twin(*given))
+    twins, twin = [], stepping.StepTracker._twin
+    monkeypatch.setattr(
+        stepping.StepTracker, "_twin", lambda *given: twins.append(1) or twin(*given)
+    )
     for rng in seeded(20):
         baskets, question = random_baskets(rng, 160, longest=5), random_question(rng)
         question |= rng.choice([{}, {"weights": [2, 1]}, {"closed": True}, {"rank": "average"}])
@@ -104,6 +113,17 @@ def test_threads_share_the_steps_and_the_last_one_goes_on(cramped, monkeypatch):
         alone, shared = (told(ps.watch(baskets, threads=count, **options)) for count in (1, 3))
         assert shared == alone
     assert len(twins) > 60
+
+
+def test_a_thread_may_start_among_quiet_steps_with_weights_and_levels(cramped):
+    for rng in seeded(12):
+        minutes = sorted(rng.randrange(900) for _ in range(120))
+        times = np.array(minutes) * 60_000_000
+        orders = as_baskets(random_baskets(rng, 120, longest=4), times=times)
+        options = {"window": "1h", "every": "2m", "weights": [0.7, 0.25], "min_utility": 9}
+        options |= rng.choice([{}, {"taxonomy": random_taxonomy(rng), "max_size": 2}])
+        alone, shared = (told(ps.watch(orders, threads=count, **options)) for count in (1, 3))
+        assert shared == alone and len(alone) > 400
 
 
 def test_a_worn_forest_answers_until_its_successor_is_ready(cramped, searches):

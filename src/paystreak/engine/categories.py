@@ -136,8 +136,8 @@ class CategoryTree:
         chains = sorted({(), *tree.values()})
         starts = starts_of(np.array(list(map(len, chains)))).tolist()
         self._spans = dict(zip(chains, pairwise(starts), strict=True))
-        self.codes = list(map(window.new_code, chain.from_iterable(chains)))
-        self.adder = Adder(above=Ancestors(codes=self.codes), output=Transactions())
+        codes = list(map(window.new_code, chain.from_iterable(chains)))
+        self.adder = Adder(above=Ancestors(codes=codes), output=Transactions())
         self._firsts, self._ends = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self._is_wanted = np.zeros(0, bool)
 

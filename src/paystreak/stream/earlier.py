@@ -55,9 +55,8 @@ class _NewExport:
         self._undone = {id for (id,) in _rows_of(orders, key, "id")}
         self._moved: dict[str, Returned] = defaultdict(lambda: defaultdict(dict))
         """By sale, the returns that the reader has set against it."""
-        for sale, credit, item, amount in _rows_of(
-            moves, key, "sale", "credit", "item", "millionths"
-        ):
+        rows = _rows_of(moves, key, "sale", "credit", "item", "millionths")
+        for sale, credit, item, amount in rows:
             own = self._moved[sale][credit]
             own[item] = own.get(item, 0) + amount
         credits = () if baskets.kinds is None else baskets.ids.filter(baskets.kinds == CREDIT)
@@ -82,10 +81,9 @@ class _NewExport:
     def allow_for_earlier_returns(self, stream: Stream, window: Baskets) -> None:
         """A sale or a credit note that comes again without the other still nets out once."""
         assert window.ids is not None
-        sales = (
-            () if window.kinds is None else window.ids.filter(window.kinds.str.starts_with(RETURNS))
-        )
-        for sale in sales:
+        if window.kinds is None:
+            return
+        for sale in window.ids.filter(window.kinds.str.starts_with(RETURNS)):
             for credit, amounts in _returns_of(stream.order(sale)).items():
                 comes_again = credit in self._rows or credit in self._undone
                 for item, amount in amounts.items():
@@ -97,11 +95,8 @@ class _NewExport:
                         and sale not in self._rows
                         and item not in self._moved[sale][credit]
                     ):
-                        now = (
-                            self._credits[credit].lines.pop(item, 0)
-                            if credit in self._credits
-                            else 0
-                        )
+                        note = self._credits.get(credit)
+                        now = 0 if note is None else note.lines.pop(item, 0)
                         _set_against(stream, sale, credit, item, now - amount)
 
     def match_returns(
@@ -118,14 +113,16 @@ class _NewExport:
         for id, credit in self._credits.items():
             before = stream.order(id).lines if stream.holds(id) else None
             for item in list(credit.lines):
-                if before is not None or was_counted(id):  # Whatever it has lost has had its sale.
+                if before is not None or was_counted(
+                    id
+                ):  # A line that it now lacks found its sale.
                     if item not in (before or ()):
                         del credit.lines[item]
-                elif sale := next(
-                    (s for s in sales[credit.customer] if _has_sold(stream.order(s), item, credit)),
-                    None,
-                ):
-                    _set_against(stream, sale, id, item, credit.lines.pop(item))
+                    continue
+                for sale in sales[credit.customer]:
+                    if _has_sold(stream.order(sale), item, credit):
+                        _set_against(stream, sale, id, item, credit.lines.pop(item))
+                        break
 
     def final_versions(self) -> dict[int, Order]:
         orders = self._changed | self._credits

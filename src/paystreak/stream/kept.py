@@ -38,9 +38,8 @@ def most_volume(log: Log, query: Query, panes: Panes | None) -> float:
     ):
         return 0
     heaviest = 1 if panes is None or panes.weights is None else int(panes.weights.max())
-    return MAX_UNITS / (
-        heaviest * (1 + taxonomy.depth) * (MOST_HIDDEN_FACTOR if query.rank == "average" else 1)
-    )
+    headroom = MOST_HIDDEN_FACTOR if query.rank == "average" else 1
+    return MAX_UNITS / (heaviest * (1 + taxonomy.depth) * headroom)
 
 
 def _is_too_long(lines: Lines, log: Log) -> bool:
@@ -55,7 +54,7 @@ class KeptAnswer(Upkeep):
     ) -> None:
         window = log.stored(start.first, start.end, start.panes)
         super().__init__(window, query, method, goal, margins)
-        self.targets = Targets(searched_question(query), log.scale, start.panes)
+        self._targets = Targets(searched_question(query), log.scale, start.panes)
         self._most_volume = most_volume(log, query, start.panes)
         self._newcomers = len(log.vocabulary.newcomers)
         self._name_by(Catalog.of(window, query))
@@ -88,8 +87,8 @@ class KeptAnswer(Upkeep):
         return True
 
     def aim(self, log: Log, edges: list[int], version: int) -> None:
-        """Make the loop's one step that to the window whose panes have these edges."""
-        self.one_step[0] = self.targets.one(log, edges, version)
+        """Point the loop's one step at the window whose panes have these edges."""
+        self.one_step[0] = self._targets.one(log, edges, version)
         if len(edges) > 2:
             self.one_step_edges[:] = edges[1:-1]
 

@@ -277,10 +277,10 @@ class Log:
             _copied(values, np.empty(line_room, np.int64)),
         )
         in_use = self.before_move(moved, scale)
-        self.lines, self._columns = (
-            moved,
-            {name: _copied(own, _blank(name, basket_room)) for name, own in columns.items()},
-        )
+        self.lines = moved
+        self._columns = {
+            name: _copied(own, _blank(name, basket_room)) for name, own in columns.items()
+        }
         self.vocabulary.keep_only(kept.items, *in_use)
         self.edition += scale != self.scale or self.version != self.moved_at
         self.offset, self._size, self.scale = self.needed_from, len(values), scale

@@ -25,7 +25,6 @@ from paystreak.model.account import valued_alike
 from paystreak.model.baskets import (
     MAX_BASKET,
     NO_BASKETS,
-    NO_NUMBERS,
     Basket,
     Baskets,
     lines_of,
@@ -329,10 +328,8 @@ class Miner:
             self._delivered = None
         if self._undo is not None:
             broken, mark, self._clock, self._watermark, self._run, presumed = self._undo
-            self._stream, self._presumed = (
-                self._stream_from(broken.snapshot_at(presumed or mark)),
-                None,
-            )
+            stream = self._stream_from(broken.snapshot_at(presumed or mark))
+            self._stream, self._presumed = stream, None
             self._presume()
         stream = self._stream
         self._undo = stream, stream.mark(), self._clock, self._watermark, self._run, self._presumed
@@ -410,7 +407,7 @@ class Miner:
         held = self._watermark.held
         if len(ahead):
             progress.warn(holding_note(ahead, len(ahead) - 1))
-        elif is_waiting and len(held) - 1 not in self._presumable():
+        elif is_waiting and len(held) - 1 not in self._watermark.presumable():
             progress.warn(holding_note(held, len(held) - 1))
 
     def _own_watermark(self) -> Watermark:
@@ -419,29 +416,16 @@ class Miner:
         watermark.doubt = watermark.doubt._replace(run=watermark.doubt.run + self._run)
         return watermark
 
-    def _presumable(self) -> np.ndarray:
-        """The waiting baskets that are likely real: the first few, or those after a lull."""
-        watermark = self._watermark
-        times, doubt, far = watermark.held.times, watermark.doubt, watermark.distances.stray
-        if times is None or not len(times):
-            return NO_NUMBERS
-        if watermark.clock is None:
-            return np.flatnonzero(times <= np.sort(times)[(len(times) - 1) // 2] + far)
-        is_lull = doubt.lead > 0 and not doubt.is_wary
-        return np.flatnonzero((times <= watermark.clock + far) & is_lull)
-
     def _presume(self) -> None:
-        """Show those baskets for the time being, as an answer may be asked for at any moment."""
-        if len(likely := self._presumable()):
+        """Show the waiting baskets that are likely real, as an answer may be wanted at any time."""
+        if len(likely := self._watermark.presumable()):
             self._presumed = self._stream.mark()
             self._stream.extend(self._watermark.held[likely])
 
     def _retract(self) -> Stream:
         """Undo `_presume`, and make the watermark ours to change. Returns the stream."""
         if self._presumed is not None:
-            self._stream, self._presumed = (
-                self._stream_from(self._stream.snapshot_at(self._presumed)),
-                None,
-            )
+            stream = self._stream_from(self._stream.snapshot_at(self._presumed))
+            self._stream, self._presumed = stream, None
         self._watermark, self._run = self._own_watermark(), 0
         return self._stream

@@ -80,6 +80,8 @@ class Stream:
     with the id of an order in the window amends that order, by the rule in `model/repeats.py`.
     """
 
+    _tracker_type = Tracker
+
     def __init__(
         self,
         query: Query,
@@ -91,7 +93,8 @@ class Stream:
         """`repeats` is None for finished input, in which the reader has dealt with them."""
         start = start or Snapshot()
         self.schedule, self.cutter, self.log = schedule, Cutter(schedule, query), Log()
-        self.tracker = Tracker(query, method, schedule, self.log)
+        self.tracker = self._tracker_type(query, method, schedule, self.log)
+        self.log.before_move = self.tracker.before_move
         self.repeats = repeats
         self.origin, self.latest = start.origin, start.latest
         """The time of the first basket, and the latest time seen."""
@@ -172,16 +175,12 @@ class Stream:
         final = new if counted_as else amended(id, old, new, self.repeats or "auto")
         if final != old:
             self.log.amend(place, old, final)
-        change = (
-            "duplicates" if final == old else "removed" if final.kind == REMOVED else "corrected"
-        )
-        self._count(counted_as or change)
+        change = "removed" if final.kind == REMOVED else "corrected"
+        self._count(counted_as or ("duplicates" if final == old else change))
 
     def _count(self, sort: str) -> None:
-        self.repeated = {
-            **self.repeated,
-            sort: self.repeated.get(sort, 0) + 1,
-        }  # A mark has the old.
+        # A new mapping, since a mark may hold the old one.
+        self.repeated = {**self.repeated, sort: self.repeated.get(sort, 0) + 1}
 
     def pass_time(self, time: int) -> None:
         if self.latest is None:
@@ -272,9 +271,9 @@ class Stream:
         """
         assert baskets.ids is not None
         ids = baskets.ids.to_list()
-        if self._known.keys().isdisjoint(ids) and len(set(ids)) >= len(
-            ids
-        ) - baskets.ids.null_count() + (None in ids):
+        distinct = set(ids) - {None}
+        are_distinct = len(distinct) == len(ids) - baskets.ids.null_count()
+        if are_distinct and self._known.keys().isdisjoint(distinct):
             return []
         times = repeat(NO_TIME) if baskets.times is None else baskets.times.tolist()
         is_out = (is_late | is_idle).tolist()

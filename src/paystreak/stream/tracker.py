@@ -1,46 +1,40 @@
 """One question followed through the windows of a log, by the cheapest route that supports it.
 
-The routes are upkeep, looking ahead and a fresh search. All give the same answers.
+From one window to the next, the routes are upkeep and a fresh search. Both give the same answers.
+`stepping.py` takes many steps at once.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import sub
 
 import numpy as np
 
 from paystreak.answering import Answerer, with_score_column
-from paystreak.engine.routes import LOOKAHEAD, can_keep_up
+from paystreak.engine.routes import can_keep_up
 from paystreak.engine.search.fresh import SLICE, FreshSearch
 from paystreak.engine.sets import NO_SETS, Sets, compare
-from paystreak.engine.upkeep.keeping import searched_question
-from paystreak.engine.upkeep.lookahead import Lookahead
-from paystreak.engine.upkeep.ranking import ChangeLog
 from paystreak.engine.upkeep.repair import (
     DONE,
     OFFERING,
     PAUSED,
     QUIET,
-    REPORTING,
     follow,
 )
-from paystreak.model.baskets import NO_NUMBERS, starts_of
-from paystreak.model.errors import LimitError
+from paystreak.model.baskets import starts_of
 from paystreak.model.money import places
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Schedule
 from paystreak.model.window import Lines, Panes
 from paystreak.output.answer import Catalog, Itemset
-from paystreak.results import Changes, Itemsets, Run, Segments
-from paystreak.stream.costs import CostModel, lookahead_reach
+from paystreak.results import Changes, Itemsets
+from paystreak.stream.costs import CostModel
 from paystreak.stream.kept import KeptAnswer, most_volume, sides_of
 from paystreak.stream.log import Log
-from paystreak.stream.targets import Extent, Extents, Targets
+from paystreak.stream.targets import Extent
 
-_STEPS_AT_ONCE = 4096
 _WORK_A_MAXIMAL_NODE = 80
 _RENEWAL_A_BASKET = 100_000
 """The work that goes into upkeep's successor for each basket that arrives: under a millisecond."""
@@ -54,9 +48,8 @@ class Tracker:
     """
 
     def __init__(self, query: Query, method: Method, schedule: Schedule, log: Log) -> None:
-        self._query, self._method, self._schedule = query, method, schedule
+        self._query, self._method, self._log = query, method, log
         self._can_keep_up = can_keep_up(query, method, schedule)
-        self._can_look_ahead = LOOKAHEAD.supports(query, method, schedule)
         self._answerer, self._edition = Answerer(query, method), log.edition
         self._costs = CostModel()
         self._edges, self._version = [0, 0], 0
@@ -67,14 +60,12 @@ class Tracker:
         self._successor: KeptAnswer | None = None
         """Built a little at each step while `upkeep` is worn, so that no step has a long pause."""
         self._goal = (0, 0)  # What a set last needed to be in the answer, and the scale of that.
-        self._margins = np.zeros(0)
-        # Each of these two is None while upkeep's ranking knows it.
+        self._margins = np.zeros(0)  # What the last forest learnt, for the next.
+        # The answers last accepted and last offered. Each is None while upkeep's ranking knows it.
         self._shown: Itemsets | None = Itemsets(NO_SETS, Catalog([], {}, 0, query))
         self._offered: Itemsets | None = None
-        self._reader: Tracker | None = None
         self._named = set(map(log.vocabulary.code, query.include + query.exclude))
         """Codes that must stay as they are, though no basket may have them."""
-        self.take_over(log)
 
     def answerer_at(self, first: int, version: int) -> Answerer:
         """An engine is good for as long as the baskets that it has seen stay as they were.
@@ -142,7 +133,7 @@ class Tracker:
         self._choose_route(first, end, version, panes)
         upkeep = self._keep_up(OFFERING) if self._shown is None else None
         if upkeep is None or (self._query.maximal and upkeep.loop.changed):
-            return _between(*self._offer_whole(first, end, version, panes))
+            return changes_between(*self._offer_whole(first, end, version, panes))
         self._offered = None
         if not upkeep.loop.changed:
             return upkeep.no_changes
@@ -156,48 +147,6 @@ class Tracker:
         if self._offered is None and self.upkeep is not None:
             self.upkeep.accept()
         self._shown = self._offered
-
-    def runs(self, extents: Extents, optional: np.ndarray) -> Iterator[tuple[int, Run | None]]:
-        """The answers for many windows, in runs, each with the number of windows that it covers.
-
-        There is no run for those `optional` windows whose answers are past a limit.
-        """
-        done, run = 0, None
-        while done < len(extents.ends):
-            rest = extents.part(slice(max(done - 1, 0), done - 1 + _STEPS_AT_ONCE))
-            count, run = (None if run is None else self._many_steps(rest)) or (1, None)
-            if run is None:
-                try:
-                    run = _one_step(*self._offer_whole(*extents.at(done)))
-                    self.accept()
-                except LimitError:
-                    if not optional[done]:
-                        raise
-                    alike = extents.part(slice(done, done + _STEPS_AT_ONCE)).quiet()
-                    count = int(optional[done : done + len(alike.ends)].sum())
-            done += count
-            yield count, run
-
-    def cuts(self, extents: Extents) -> list[int]:
-        """Where to cut the windows from the one last shown on, so that threads can share them."""
-        threads, is_running = self._method.thread_count, self.upkeep is not None
-        cuts = self._costs.cuts(extents.firsts, extents.ends, threads, is_running=is_running)
-        return cuts if cuts and not self._query.maximal and self._fits_upkeep() else []
-
-    def twin(self, before: Extent) -> Tracker:
-        """A tracker for another thread, which knows what this one has learnt of the stream.
-
-        It has shown nothing, and its first step is from the window `before`.
-        """
-        twin = Tracker(self._query, self._method, self._schedule, self._log.frozen())
-        twin._costs, twin._goal, twin._named = copy(self._costs), self._goal, self._named
-        twin._margins = self._margins if self.upkeep is None else self.upkeep.margins()
-        twin._edges, twin._version = before.edges(), before.version
-        return twin
-
-    def take_over(self, log: Log) -> None:
-        """Be the log's own tracker from now on."""
-        self._log, log.before_move = log, self._before_move
 
     def _offer_whole(
         self, first: int, end: int, version: int, panes: Panes | None
@@ -227,7 +176,7 @@ class Tracker:
             if self._goal[1] == log.scale and self._fits_upkeep():
                 self.upkeep = self._new_upkeep()
                 self._costs.started_upkeep()
-        elif self.upkeep.loop.is_worn or self._costs.order_is_old:
+        elif self._is_worn(self.upkeep):
             self._renew(self.upkeep, moved)
 
     def _fits_upkeep(self) -> bool:
@@ -243,10 +192,18 @@ class Tracker:
 
     def _new_upkeep(self) -> KeptAnswer:
         log, place = self._log, Extent(self._edges[0], self._edges[-1], self._version, self._panes)
+        self._keep_categories()
         upkeep = KeptAnswer(log, place, self._query, self._method, self._goal[0], self._margins)
         upkeep.catch_up(log)
-        self._named = self._named.union(upkeep.categories.codes if upkeep.categories else ())
         return upkeep
+
+    def _keep_categories(self) -> None:
+        """Give every category a code for good, so that no reader of the log has to make one."""
+        vocabulary = self._log.vocabulary
+        self._named = self._named.union(map(vocabulary.code, vocabulary.taxonomy.levels))
+
+    def _is_worn(self, upkeep: KeptAnswer) -> bool:
+        return upkeep.loop.is_worn or self._costs.order_is_old
 
     def _renew(self, worn: KeptAnswer, moved: int) -> None:
         """Go on building a successor on the window at which it was begun, and let it take over."""
@@ -265,7 +222,7 @@ class Tracker:
             self._shown, self._margins = self.shown, self.upkeep.margins()
             self.upkeep = self._successor = None
 
-    def _before_move(self, lines: Lines, scale: int) -> list[np.ndarray]:
+    def before_move(self, lines: Lines, scale: int) -> list[np.ndarray]:
         """Take upkeep over to the log's next arrays if it can go. Returns the codes in use."""
         in_use = [np.fromiter(self._named, np.int64), self.shown.sets.nodes["item"]]
         for upkeep in filter(None, [self.upkeep, self._successor]):
@@ -297,103 +254,7 @@ class Tracker:
             costs.failed()
         return status == DONE
 
-    def _many_steps(self, extents: Extents) -> tuple[int, Run] | None:
-        """A run for some leading windows after the first, which is the one last shown."""
-        changes = None
-        if (
-            self._fits_upkeep()
-            and not self._query.maximal
-            and len((tiny := extents.tiny()).ends) > 1
-        ):
-            edges = tiny.edges()
-            targets = Targets(searched_question(self._query), self._log.scale, self._panes)
-            steps = targets.many(self._log, edges, tiny.versions)
-            if edges[0].tolist() != edges[-1].tolist() or tiny.versions[0] != tiny.versions[-1]:
-                changes = self._look_ahead(steps) or self._keep_up_through(tiny, steps, edges)
-        if changes is None:
-            return self._quiet_steps(extents)
-        count = len(changes.left_starts) - 1
-        self._edges, (_, _, self._version, self._panes) = edges[count].tolist(), extents.at(count)
-        return count, self._run(changes, extents.part(slice(1, count + 1)))
 
-    def _quiet_steps(self, extents: Extents) -> tuple[int, Run] | None:
-        if not (count := len(extents.quiet().ends) - 1):
-            return None
-        starts = np.zeros(count + 1, np.int64)
-        nothing = ChangeLog(NO_SETS.nodes, NO_NUMBERS, NO_NUMBERS, starts, starts)
-        return count, self._run(nothing, extents.part(slice(1, count + 1)), self._found_here())
-
-    def _keep_up_through(
-        self, extents: Extents, steps: np.ndarray, edges: np.ndarray
-    ) -> ChangeLog | None:
-        if self.upkeep is not None and (self.upkeep.loop.is_worn or self._costs.order_is_old):
-            self._stop_upkeep()  # Among many steps, a pause is not felt.
-        self._choose_route(*extents.at(1))
-        if (upkeep := self.upkeep) is None or self._shown is not None:
-            return None
-        loop = upkeep.loop
-        loop.steps, loop.edges = steps[1:], edges[1:, 1:-1].ravel()
-        goes_on = self._run_loop(upkeep, REPORTING)
-        changes = ChangeLog(*upkeep.take_journal()) if loop.step else None
-        loop.steps, loop.edges = upkeep.one_step, upkeep.one_step_edges
-        if not goes_on:
-            self._stop_upkeep()
-        return changes
-
-    def _look_ahead(self, steps: np.ndarray) -> ChangeLog | None:
-        (first, end, amended, *_), log = steps[0].item(), self._log
-        steps, version = steps[steps["amended"] == amended], log.moved_at + amended
-        moved = np.maximum(steps["first"] - first, steps["end"] - end)
-        steps = steps[(moved <= lookahead_reach(end - first)) & (steps["first"] < end)]
-        if not self._can_look_ahead or log.vocabulary.taxonomy:
-            return None
-        if not self._costs.favours_lookahead(len(steps) - 1, end - first):
-            return None
-        if moved[len(steps) - 1] == 0:
-            return None
-        union = log.window(first, int(steps["end"][-1]), None, version)
-        if union.end != steps["end"][-1]:  # Some baskets were removed, so the others have moved.
-            return None
-        try:
-            ahead = Lookahead(union, steps, self._query, self._method)
-        except LimitError:
-            self._costs.lookahead_failed()
-            return None
-        self._stop_upkeep()
-        self._shown = Itemsets(ahead.last, Catalog.of(union, self._query))
-        self._learn_from(ahead.search, self._shown)
-        return ahead.change_log
-
-    def _run(self, changes: ChangeLog, extents: Extents, answer: Itemsets | None = None) -> Run:
-        """Steps of which only the changes were written down.
-
-        A second tracker trails this one, and finds a step's whole answer if that is read,
-        unless they all have one `answer`.
-        """
-        log = self._log.frozen()
-        known, scale = log.vocabulary, log.scale + (self._panes.scale if self._panes else 0)
-        catalog = Catalog(known.names, known.labels, scale, self._query, known.taxonomy)
-
-        def itemsets(step: int) -> Itemsets:
-            # It is put back only after a clean finish, and no two threads can have it at once.
-            reader, self._reader = self._reader, None
-            reader = reader or Tracker(self._query, self._method, self._schedule, log)
-            reader._log = log
-            found = reader.itemsets(*extents.at(step))
-            self._reader = reader
-            return found
-
-        sides = [
-            Segments(Itemsets(sets, catalog), starts.tolist())
-            for sets, starts in zip(sides_of(*changes[:3], self._query), changes[3:], strict=True)
-        ]
-        return Run(itemsets if answer is None else lambda _: answer, lambda: sides)
-
-
-def _between(old: Itemsets, new: Itemsets) -> Changes:
+def changes_between(old: Itemsets, new: Itemsets) -> Changes:
     entered, left = compare(old.sets, new.sets)
     return Changes(new.having(entered), old.having(left))
-
-
-def _one_step(old: Itemsets, new: Itemsets) -> Run:
-    return Run(lambda _: new, lambda: [Segments(own, [0, len(own)]) for own in _between(old, new)])

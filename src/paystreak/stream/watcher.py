@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from paystreak.compiled.threads import side_by_side
 from paystreak.model import progress
 from paystreak.model.baskets import NO_NUMBERS, Baskets
 from paystreak.model.errors import LimitError, counted
@@ -20,7 +18,8 @@ from paystreak.model.schedule import Schedule
 from paystreak.model.span import Span
 from paystreak.model.times import to_datetime
 from paystreak.model.window import Cutter
-from paystreak.results import ReportBatch, Run
+from paystreak.results import ReportBatch
+from paystreak.stream.stepping import StepTracker
 from paystreak.stream.stream import Admitted, Snapshot, Stream
 from paystreak.stream.targets import Extents
 
@@ -73,6 +72,9 @@ def with_step(schedule: Schedule, query: Query) -> Schedule:
 class Watcher(Stream):
     """A stream that gives reports. Read each iterator to its end before the next call."""
 
+    _tracker_type = StepTracker
+    tracker: StepTracker
+
     def __init__(
         self,
         query: Query,
@@ -84,11 +86,8 @@ class Watcher(Stream):
     ) -> None:
         super().__init__(query, method, schedule, start, repeats)
         self.key, self._step = key, schedule.default_step
-        self._is_by_share, self._has_passed_over, self._passed_over = (
-            bool(query.min_share),
-            False,
-            0,
-        )
+        self._is_by_share = bool(query.min_share)
+        self._has_passed_over, self._passed_over = False, 0
         start = start or Snapshot()
         self.reported = (*start.reported, -1 if start.is_amended else 0)
         """The basket count, the end time and the log's version of the last report."""
@@ -187,7 +186,8 @@ class Watcher(Stream):
         starts, is_timed, full = self._bounds(extents)
         sizes, done = self.log.count(firsts, ends, versions), 0
         # In a window that is still filling, one basket may be a large share of the whole.
-        for count, run in self._runs(extents, ~full & (self._is_by_share and not is_last)):
+        optional = ~full & (self._is_by_share and not is_last)
+        for count, run in self.tracker.runs(extents, optional):
             own = slice(done, done + count)
             done += count
             if run is None:
@@ -197,32 +197,6 @@ class Watcher(Stream):
             self.reported = int(ends[done - 1]), int(untils[done - 1]), int(versions[done - 1])
             edges = starts[own], (untils if is_timed else ends)[own]
             yield ReportBatch(run, *edges, is_timed, sizes[own], full[own], self.key)
-
-    def _runs(self, extents: Extents, optional: np.ndarray) -> Iterator[tuple[int, Run | None]]:
-        """The tracker's runs. Upkeep is one thread's work, so others take the later stretches."""
-        shown = -1
-        for count, run in self.tracker.runs(extents, optional):
-            yield count, run
-            shown += count
-            cuts = self.tracker.cuts(extents.part(slice(shown, None)))
-            if cuts and not optional[shown]:
-                break
-        else:
-            return
-        edges = [shown, *(shown + cut for cut in cuts), len(optional) - 1]
-        trackers = [
-            self.tracker,
-            *(self.tracker.twin(extents.at(edge - 1)) for edge in edges[1:-1]),
-        ]
-        # A stretch starts with the last window of the one before, from which its changes count.
-        stretches = [slice(first, last + 1) for first, last in pairwise(edges)]
-        jobs = [
-            islice(tracker.runs(extents.part(own), optional[own]), 1, None)
-            for tracker, own in zip(trackers, stretches, strict=True)
-        ]
-        yield from side_by_side(jobs, len(jobs))
-        self.tracker = trackers[-1]
-        self.tracker.take_over(self.log)
 
     def _pass_over(self, steps: int) -> None:
         if not self._has_passed_over:

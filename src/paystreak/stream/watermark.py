@@ -103,10 +103,8 @@ class Watermark:
         for index in held.ids.is_in(held.ids.gather(followers).implode()).arg_true():
             order = held.ids[index], None if held.keys is None else held.keys[index]
             if index in wanted and order in last:
-                times[index], self.partitions[index] = (
-                    times[last[order]],
-                    self.partitions[last[order]],
-                )
+                times[index] = times[last[order]]
+                self.partitions[index] = self.partitions[last[order]]
             last[order] = index
         self.held = replace(held, times=times)
 
@@ -148,6 +146,16 @@ class Watermark:
             self.doubt = self.doubt._replace(lead=0)
         return released
 
+    def presumable(self) -> np.ndarray:
+        """The waiting baskets that are likely real: the first few, or those after a lull."""
+        times, far = self.held.times, self.distances.stray
+        if times is None or not len(times):
+            return NO_NUMBERS
+        if self.clock is None:
+            return np.flatnonzero(times <= np.sort(times)[(len(times) - 1) // 2] + far)
+        is_lull = self.doubt.lead > 0 and not self.doubt.is_wary
+        return np.flatnonzero((times <= self.clock + far) & is_lull)
+
     def catch_up(self, time: int | None) -> None:
         """The windows have reached this time, perhaps on input that did not come through here."""
         if time is not None:
@@ -188,11 +196,10 @@ class Watermark:
             is_patient=self._patient,
         )
         _follow_clock(poll, first)
-        if starting:
-            strays[:FEW] |= (times < before - self.distances.stray)[:FEW] & votes[:FEW]
-            strays[:FEW] &= (times > before)[:FEW] | (
-                np.arange(len(times)) < np.argmax(times == before)
-            )[:FEW]
+        if starting:  # A time long past is a stray if it arrived before the one that set the clock.
+            is_early = np.arange(len(times)) < np.argmax(times == before)
+            strays[:FEW] |= ((times < before - self.distances.stray) & votes)[:FEW]
+            strays[:FEW] &= ((times > before) | is_early)[:FEW]
         passed = np.append(before, clocks) - self._lateness
         # With a lateness, a basket at the very edge waits: another partition may still tie with it.
         turns = passed[1:].searchsorted(times, "right" if self._lateness else "left")

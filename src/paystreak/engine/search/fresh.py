@@ -150,6 +150,14 @@ class Cost(NamedTuple):
     threads: int
 
 
+class _CrowdedTop(Exception):
+    """Very many sets tie or pass through the top, so the search must cut ties by name."""
+
+    def __init__(self, least: int) -> None:
+        self.least = least
+        """A threshold that the answer is sure to reach."""
+
+
 class FreshSearch:
     """The engine that searches each window afresh.
 
@@ -184,12 +192,12 @@ class FreshSearch:
         name_order = None if limits.top and not (cover or sieve.is_needed) else NO_NUMBERS
         while True:
             limits.threshold = max(least, guess)
-            found = self._search(indexing, cover, sieve, name_order)
-            if isinstance(found, int):
-                least, name_order = max(least, found), _name_order(window)
+            try:
+                sets = sieve.scored(self._search(indexing, cover, sieve, name_order))
+            except _CrowdedTop as crowded:
+                least, name_order = max(least, crowded.least), _name_order(window)
                 guess = guess_from_one_basket(window, query, limits)
                 continue
-            sets = sieve.scored(found)
             is_full = 0 < limits.top <= len(sets)
             self._last_goal = sieve.in_units(sets.least_of_best(limits.top)) if is_full else 0
             if self._last_goal >= guess or guess <= least:
@@ -202,11 +210,8 @@ class FreshSearch:
         cover: dict[str, np.ndarray],
         sieve: Sieve,
         name_order: np.ndarray | None,
-    ) -> Sets | int:
-        """With no `name_order`, it gives up if very many sets tie or pass through the top.
-
-        It then returns a threshold that the answer is sure to reach.
-        """
+    ) -> Sets:
+        """With a `name_order` of None, it may raise `_CrowdedTop`."""
         limits, method = indexing.limits, self._method
         code_of = indexing.ranked(limits.threshold, limits.min_count, by_gain=sieve.is_averaging)
         classes = np.arange(1 if limits.included else len(code_of))
@@ -222,7 +227,7 @@ class FreshSearch:
             threads.max_results = _MOST_PASSING + _PASSING_A_PLACE * limits.top
         if not threads.search():
             if name_order is None:
-                return threads.least_in_top
+                raise _CrowdedTop(threads.least_in_top)
             raise too_many_results(
                 self._window, self._query, limits, method.max_results, threads.found
             )

@@ -22,11 +22,8 @@ class Sieve:
     """It is made once for a search, and `equip`s each of its threads."""
 
     def __init__(self, window: Window, query: Query) -> None:
-        self._window, self._groups, self._by_average = (
-            window,
-            window.groups(),
-            query.rank == "average",
-        )
+        self._window, self._groups = window, window.groups()
+        self._by_average = query.rank == "average"
         self._chance = ChanceModel(window) if query.by_surplus else None
         is_correlated = query.min_bond or query.min_all_confidence
         self._correlation = correlation_fields(window, query) if is_correlated else None

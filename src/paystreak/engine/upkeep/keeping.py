@@ -55,7 +55,7 @@ class Upkeep:
         self._included, self._judge = indexing.included, _judge_of(window, query)
         self.search = new_search(Database(first_negative=NO_LIMIT), limits, {})
         # A repair goes down to a floor of its own. The ranking and the judge apply these.
-        self.search.top_k.top = limits.least_utility = limits.closed = False
+        self.search.top_k.top, limits.least_utility, limits.closed = 0, 0, False
         self._judge.database = self.search.database
         self._ranking = Ranking(
             registry=Registry(),
@@ -94,16 +94,12 @@ class Upkeep:
         self.read_from(window.stream, window.offset)
 
     def _new_forest(self, window: Window, watch_level: int) -> Forest:
-        limits, panes, least_by_size = (
-            self.search.limits,
-            window.panes,
-            self._judge.least_by_size.view(),
-        )
+        limits, panes = self.search.limits, window.panes
+        least_by_size = self._judge.least_by_size.view()
         edges = np.zeros(0, np.int64) if panes is None else panes.edges[1:-1] + window.first
         weights = None if panes is None else panes.weights
-        fewest = min(
-            max(limits.min_size, 2), MOST_HIDDEN_FACTOR
-        )  # Items, in a set that is not a root.
+        # A class's own item is always kept, so an answer that hides has at least so many items.
+        fewest = min(max(limits.min_size, 2), MOST_HIDDEN_FACTOR)
         forest = Forest(
             search=self.search,
             ranking=self._ranking,
@@ -139,7 +135,8 @@ class Upkeep:
         forest.indexer.transactions = transactions_of(lines, self._included)
         self.lines, forest.offset, forest.amended = lines, offset, 0
         self._amendments: Lines | None = None
-        self.customers_known, self.one_step["amended"] = (self.customers_known[0], 0), 0
+        self.customers_known = self.customers_known[0], 0
+        self.one_step["amended"] = 0  # It may be in the middle of that step.
         most_baskets = max(len(lines.starts), forest.end - forest.first)
         share = max(filter(None, [query.min_bond, query.min_all_confidence]), default=None)
         judge.least_by_commonest = least_parts(share, most_baskets)
