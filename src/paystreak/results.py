@@ -204,10 +204,13 @@ class ReportBatch(NamedTuple):
             lambda step: whole.itemsets(step + count),
             lambda: [Segments(side.itemsets, side.starts[count:]) for side in whole.changes],
         )
-        starts, ends, baskets, full = (
-            own[count:] for own in (self.starts, self.ends, self.baskets, self.full)
+        return self._replace(
+            run=run,
+            starts=self.starts[count:],
+            ends=self.ends[count:],
+            baskets=self.baskets[count:],
+            full=self.full[count:],
         )
-        return ReportBatch(run, starts, ends, self.timed, baskets, full, self.key)
 
     def changed(self) -> np.ndarray:
         """The indexes of the reports in which something entered or left."""
@@ -242,12 +245,12 @@ class ReportBatch(NamedTuple):
                 yield Block.of(entered.of(index), heads, CHANGES[:1])
                 yield Block.of(left.of(index), heads, CHANGES[1:])
             return
+        # The two sides share a tree, so one block holds them all, report by report.
         sizes = np.array([np.diff(side.starts)[changed] for side in (entered, left)])
         rows = [own.itemsets.sets.rows[own.starts[0] : own.starts[-1]] for own in (entered, left)]
         groups = np.arange(sizes.size).reshape(-1, 2).T.ravel().repeat(sizes.ravel())
-        answer = in_group_order(
-            entered.itemsets, replace(entered.itemsets.sets, rows=np.concatenate(rows)), groups
-        )
+        sets = replace(entered.itemsets.sets, rows=np.concatenate(rows))
+        answer = in_group_order(entered.itemsets, sets, groups)
         yield Block(answer, starts_of(sizes.T.ravel()), self.heads(changed), CHANGES)
 
 

@@ -54,10 +54,8 @@ def test_every_table_can_be_a_workbook(shop, tmp_path, command):
     job, *options = command.split()
     for ending in ("xlsx", "parquet"):
         assert run([job, shop, *options, "--output", str(tmp_path / f"answer.{ending}")]) == 0
-    (_, rows, about), table = (
-        sheets_of(tmp_path / "answer.xlsx"),
-        pl.read_parquet(tmp_path / "answer.parquet"),
-    )
+    _, rows, about = sheets_of(tmp_path / "answer.xlsx")
+    table = pl.read_parquet(tmp_path / "answer.parquet")
     assert list(rows[0]) == table.columns and len(rows) == table.height + 1 > 1
     for cell, exact in zip(rows[1], table.row(0), strict=True):
         if isinstance(exact, Decimal | int | datetime):
@@ -81,12 +79,8 @@ def test_pandas_can_compute_with_an_answer_and_store_it():
     assert answer.to_pandas(exact=True)["utility"].tolist() == [Decimal("0.3"), Decimal("0.2")]
     with closing(sqlite3.connect(":memory:")) as link:
         answer.to_pandas(flat=True).to_sql("answer", link, index=False)
-        assert link.execute("SELECT * FROM answer").fetchone() == (
-            "cake | tea",
-            0.3,
-            1,
-            "0.2 | 0.1",
-        )
+        stored = link.execute("SELECT * FROM answer").fetchone()
+    assert stored == ("cake | tea", 0.3, 1, "0.2 | 0.1")
 
 
 def test_an_answer_is_an_arrow_stream():

@@ -59,9 +59,8 @@ def test_partners_have_their_exact_counts():
         assert found.are_clear.any()
         for name, partners, counts in zip(orders.names, found.items, found.counts, strict=True):
             own = [orders.names[code] for code in partners[counts > 0]]
-            assert [len(holders(baskets, (name, other))) for other in own] == list(
-                counts[counts > 0]
-            )
+            shared = [len(holders(baskets, (name, other))) for other in own]
+            assert shared == list(counts[counts > 0])
             assert name not in own
 
 

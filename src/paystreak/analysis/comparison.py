@@ -19,11 +19,11 @@ from paystreak.model.baskets import Baskets
 from paystreak.model.errors import counted
 from paystreak.model.money import from_units
 from paystreak.output.frames import Listing
-from paystreak.output.table import name_of
+from paystreak.output.table import name_of_set
 from paystreak.output.terminal import text_table
 
 ERRORS = 2.6
-"""A change of so many errors is clear.
+"""A change of so many standard errors is clear.
 
 Two would do for a set that was named in advance. These sets were picked for doing well on one side,
 and that alone makes the sides differ. `benchmarks/noise.py` counts the false alarms.
@@ -85,7 +85,7 @@ class _Noise:
         self._visits = [np.bincount(own, minlength=self._count) for own in self._groups]
 
     def score(self, holders: list[np.ndarray], amounts: list[Any]) -> float:
-        """The rise in some amount per basket, in errors. Each side has it in its `holders`."""
+        """The rise in an amount per basket, in standard errors. Only the `holders` have any."""
         sizes = [len(own) for own in self._groups]
         sums = [
             np.bincount(groups[own], np.broadcast_to(amount, len(own)), self._count)
@@ -109,7 +109,9 @@ def _group_names(baskets: Baskets, side: str) -> pl.Series:
 
 
 def _verdict(row: Difference) -> str:
-    return ("down" if row.gain < 0 else "up" if row.count_before else "new") * row.clear
+    if not row.clear:
+        return ""
+    return "down" if row.gain < 0 else "up" if row.count_before else "new"
 
 
 class Comparison(Listing[Difference]):
@@ -128,25 +130,21 @@ class Comparison(Listing[Difference]):
         kinds = [pl.List(pl.String), money, money, pl.Boolean, pl.Int64, pl.Int64, float, float]
         frame = self._frame(dict(zip(Difference._fields, kinds, strict=True)))
         frame = frame.with_columns(pl.col("change", "gain").round(6))
-        labels = [[self._labels.get(item, item) for item in row.items] for row in self]
-        return (
-            frame.with_columns(labels=pl.Series(labels, dtype=pl.List(pl.String)))
-            if self._labels
-            else frame
-        )
+        return self._with_labels(frame, labels="items")
 
     def __str__(self) -> str:
         heading = "\n".join(self.sides)
         if not self:
             return f"{heading}\n\nNeither side has a set to compare."
-        names = ([name_of(item, self._labels) for item in row.items] for row in self)
-        shown = self.to_polars().select(
-            *["key"] * (self._keys is not None),
-            *("before", "after", "change", "gain"),
+        shown = self._select(
+            "before",
+            "after",
+            "change",
+            "gain",
             clear=pl.Series(list(map(_verdict, self))),
             baskets_before="count_before",
             baskets_after="count_after",
-            items=pl.Series([" + ".join(map("".join, own)) for own in names]),
+            items=pl.Series([name_of_set(row.items, self._labels) for row in self]),
         )
         clear = sum(row.clear for row in self)
         verdict = f"{clear:,} of {counted(len(self), 'set')} changed clearly."

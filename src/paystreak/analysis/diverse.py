@@ -26,7 +26,7 @@ POOL = 100
 """Under `top`, the picks come from this many times `top` of the question's best sets."""
 
 _LOOKS_A_CALL = 1000
-_LISTED_A_LINE = 8
+_LISTED_A_LINE = 8  # `open_lines` keeps at most this many entries per line of the window.
 
 
 class Contestant(Record):

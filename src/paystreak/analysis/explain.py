@@ -25,6 +25,17 @@ from paystreak.output.escapes import visible
 from paystreak.output.frames import Tabular, json_objects
 from paystreak.output.terminal import text_table
 
+MAX_STEPS = 1_000_000
+
+_DURATIONS = ("1m", "10m", "1h", "6h", "1d", "7d", "28d", "91d", "364d", "3640d")
+_FEW_STEPS = 32
+_BASKETS_SHOWN = 10
+_BAR = 30
+_MARGINS = (
+    "An item's margin is its contribution, less what chance would give, less twice the error.\n"
+    "The surplus is the least margin times the number of items. A bundle has one above 0."
+)
+
 
 class Trace(NamedTuple):
     """One set, basket by basket."""
@@ -64,18 +75,6 @@ class Tracer:
     def trace(self, items: Sequence[str]) -> Trace:
         """An item that the baskets do not know is in none of them."""
         return trace(self._lines, [self._codes.get(item, -1) for item in items])
-
-
-MAX_STEPS = 1_000_000
-
-_DURATIONS = ("1m", "10m", "1h", "6h", "1d", "7d", "28d", "91d", "364d", "3640d")
-_FEW_STEPS = 32
-_BASKETS_SHOWN = 10
-_BAR = 30
-_MARGINS = (
-    "An item's margin is its contribution, less what chance would give, less twice the error.\n"
-    "The surplus is the least margin times the number of items. A bundle has one above 0."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,14 +117,15 @@ class Explanation(Tabular):
             **self.margins.to_dict(),
             "item": self.items,
         }
-        summary |= {} if self.surplus is None else {"surplus": self.surplus}
+        if self.surplus is not None:
+            summary["surplus"] = self.surplus
         if self.labels != self.items:
             parts["label"] = self.labels
-        tables = [_one_row(summary), pl.DataFrame(parts), self._charted_course()]
-        texts = list(map(text_table, [*tables, self.baskets[:_BASKETS_SHOWN]]))
-        text = "\n\n".join(
-            [title, *texts[:2], *[_MARGINS] * (self.surplus is not None), *texts[2:]]
-        )
+        sections = [title, text_table(_one_row(summary)), text_table(pl.DataFrame(parts))]
+        if self.surplus is not None:
+            sections.append(_MARGINS)
+        sections += [text_table(self._charted_course()), text_table(self.baskets[:_BASKETS_SHOWN])]
+        text = "\n\n".join(sections)
         if self.count <= _BASKETS_SHOWN:
             return text
         others = self.baskets["utility"][_BASKETS_SHOWN:]
@@ -152,11 +152,7 @@ def explanation_of(asked: Iterable[str], window: Window, step: Span | None) -> E
     columns = measure(window, np.array([0, len(codes)]), np.array(codes), ["all"])
     surplus, margins = None, pl.DataFrame()
     if isinstance(window, CrossLevelWindow):
-        for one, other in (pair for pair in combinations(codes, 2) if window.are_related(*pair)):
-            raise OptionError(
-                f"{window.names[one]!r} and {window.names[other]!r} would count a sale twice, since"
-                " one is a category above the other"
-            )
+        _refuse_related(window, codes)
     elif len(codes) > 1:
         found = ChanceModel(window).surpluses(np.array([0, len(codes)]), np.array(codes))
         surplus, margins = found.scores.item() / 10**SCORE_PLACES, margins_in_money(found, window)
@@ -171,6 +167,15 @@ def explanation_of(asked: Iterable[str], window: Window, step: Span | None) -> E
         course=_course(window, traced, step),
         baskets=_baskets(window, traced),
     )
+
+
+def _refuse_related(window: CrossLevelWindow, codes: Sequence[int]) -> None:
+    for one, other in combinations(codes, 2):
+        if window.are_related(one, other):
+            raise OptionError(
+                f"{window.names[one]!r} and {window.names[other]!r} would count a sale twice, since"
+                " one is a category above the other"
+            )
 
 
 def find_item(item: str, baskets: Baskets) -> str:

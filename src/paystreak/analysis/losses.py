@@ -48,6 +48,8 @@ class Loss(NamedTuple):
 
 
 class _Survey(Record):
+    """What the baskets of each loss-making item earn, in all and by partner."""
+
     index: ItemIndex
     losers: Vector[Int32]
     ranks: Vector[int]  # By item: its place in the order of names, which settles ties.
@@ -187,5 +189,8 @@ class Losses(Listing[Loss]):
 
     def footnote(self) -> str:
         """What the text says beside its rows, for those who take them in another format."""
-        others = f" Left out {counted(len(self.returns), 'item')} that only returns put below 0."
-        return (CAVEAT if self else _NO_LOSS) + others * bool(self.returns)
+        note = CAVEAT if self else _NO_LOSS
+        if not self.returns:
+            return note
+        others = counted(len(self.returns), "item")
+        return f"{note} Left out {others} that only returns put below 0."

@@ -36,7 +36,10 @@ from paystreak.model.window import Window
 from paystreak.output.answer import Answer, Catalog
 from paystreak.output.order import best_first
 
-_DEEPER = 8
+_DEEPER = 8  # Each round takes this many times more of the best sets.
+_UNSEEN = -1
+_NONE, _SOME, _UNSURE = range(3)
+"""The verdicts on a set: it has no superset in the answer, it has one, or only a search tells."""
 
 
 def best_maximal(window: Window, query: Query, method: Method) -> Sets:
@@ -78,15 +81,12 @@ def best_sets(window: Window, query: Query, method: Method) -> Sets:
     return Answer(found, Catalog.of(window, query)).head(query.top).sets
 
 
-_UNSEEN = -1
-
-
 def whole_baskets(window: Window, query: Query) -> tuple[Sets, np.ndarray]:
     """The baskets that are maximal sets, and the indexes of those that may hold the other ones.
 
-    A basket that no longer one holds is a set with no superset. If it qualifies, it is maximal and
-    nothing within it is. So any other maximal set lies only in baskets that no such basket holds,
-    which leaves little to search.
+    A basket that lies within no longer basket is a set with no superset. If it qualifies, it is
+    maximal and nothing within it is. So any other maximal set occurs only in baskets that lie
+    within no such basket, which leaves little to search.
     """
     limits, (starts, items, values) = limits_of(query, window), window.lines
     allowed = ~np.isin(items, window.excluded(query))
@@ -131,9 +131,6 @@ def _find_outer(
             other = index.holders[held]
             if starts[other + 1] - starts[other] == size:
                 outer[other] = longest
-
-
-_NONE, _SOME, _UNSURE = range(3)
 
 
 class Extension(Record):
@@ -204,14 +201,18 @@ def within(window: Window, query: Query, baskets: np.ndarray) -> tuple[Window, Q
     """Some baskets as a window, and the question at the same threshold without its rarity."""
     weighted = replace(window.baskets, values=window.lines.values, scale=window.scale)
     threshold = from_units(limits_of(query, window).threshold, window.scale)
-    return replace(Window.of(weighted[baskets]), code_of=window.code_of), replace(
+    part = replace(Window.of(weighted[baskets]), code_of=window.code_of)
+    return part, replace(
         query, min_utility=threshold, min_share=None, max_support=None, max_presence=None
     )
 
 
 @kernel
 def _next_candidate(probe: Probe, first: int) -> tuple[int, int]:
-    """The next set that may have no superset, and the verdict on it. It gives up now and then."""
+    """The next set that may have no superset, and the verdict on it.
+
+    After 256 sets it returns the last of them in any case, so that Ctrl-C is seen.
+    """
     count = len(probe.sets.starts) - 1
     for row in range(first, count):
         verdict = look_ahead(probe, row)

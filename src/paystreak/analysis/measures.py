@@ -99,9 +99,8 @@ def _count_unions(
 ) -> None:
     for row in range(first, end):
         for place in range(sets.starts[row], sets.starts[row + 1]):
-            for entry in range(
-                index.firsts[sets.items[place]], index.firsts[sets.items[place] + 1]
-            ):
+            item = sets.items[place]
+            for entry in range(index.firsts[item], index.firsts[item + 1]):
                 unions[row] += latest[index.baskets[entry]] != row
                 latest[index.baskets[entry]] = row
 
@@ -151,9 +150,8 @@ def measure(
 
     def column(name: str) -> pl.Series:
         if name == "contributions":
-            return as_lists(
-                money_column(contributions, window.scale).to_frame(), starts
-            ).to_series()
+            amounts = money_column(contributions, window.scale)
+            return as_lists(amounts.to_frame(), starts).to_series()
         if name == "customers":
             return pl.Series(customers)
         values = pl.Series(np.where(np.isfinite(ratios[name]), ratios[name], np.nan)).fill_nan(None)
@@ -178,10 +176,8 @@ def bundle_columns(itemsets: Answer) -> dict[str, Any]:
     window, (starts, items) = itemsets.window, itemsets.ordered().sets.lists()
     assert window is not None
     found = ChanceModel(window).surpluses(starts, items)
-    margins, rows = (
-        margins_in_money(found, window),
-        np.arange(len(itemsets)).repeat(np.diff(starts)),
-    )
+    margins = margins_in_money(found, window)
+    rows = np.arange(len(itemsets)).repeat(np.diff(starts))
     weakest = np.lexsort((margins["chance"], margins["margin"], rows))[starts[:-1]]
     columns = {"by_chance": margins["chance"].to_numpy()[weakest]}
     return columns | ({} if window.customers is None else {"customers": found.customers})

@@ -29,12 +29,16 @@ from paystreak.output.terminal import text_table
 
 NONE = -1
 
-# A holdout in time chose these. None of them changes a figure that is shown, only the order.
+# These were tuned on orders held out in time. They change the order of offers, and no figure.
 _SIZE_POWER = 0.75  # A past basket weighs 1 over this power of its size.
 _OLDEST = 0.05  # The weight of the window's oldest basket, against about 1 for its newest.
 _VOTE_POWER = 4
 _CAUTION = 1.5  # The weight of some imagined empty baskets, so that one basket proves little.
-_HABIT_CAUTION = 2.0
+_HABIT_CAUTION = 2.0  # The same for a customer's own baskets.
+
+_MEANING = """\
+Confidence is how often the baskets named in the last column also held the offer, and value is what
+it earned in one of them. The order allows for every item, and favours small and recent baskets."""
 
 
 class PastBasket(Record):
@@ -49,6 +53,8 @@ class PastBasket(Record):
 
 
 class PastLine(Record):
+    """A line of a past basket."""
+
     value: int
     item: Int32
     basket: Int32
@@ -56,14 +62,14 @@ class PastLine(Record):
 
 
 class Votes(Record):
-    """What speaks for one item. The first three are of the baskets at hand."""
+    """The votes for one item. The first three fields sum the baskets of the voter at hand."""
 
     weight: float
     count: int
     money: int
     total: float  # The sum of the powers of all votes.
     habit: float  # The customer's own vote.
-    best: float  # The strongest vote, of which the next three tell.
+    best: float  # The strongest vote. The next three fields describe it.
     voter: int
     confidence: float
     value: float
@@ -83,8 +89,8 @@ class Purchases(Record):
     first: int  # The window is the places first:end.
     end: int
     votes: Vector[Votes]  # By item.
-    listed: Vector[Int32]  # The items that have any.
-    touched: Vector[Int32]
+    listed: Vector[Int32]  # The items that have any vote.
+    touched: Vector[Int32]  # The items in the baskets of the voter at hand.
     scores: Vector[float]  # Of those listed.
 
 
@@ -236,11 +242,11 @@ class Suggester:
         self, lines: Lines, places: np.ndarray, customers: Iterable[str | None] | None
     ) -> None:
         known = self._customers
-        codes = (
-            np.full(len(places), NONE)
-            if customers is None
-            else [known.setdefault(own, len(known)) for own in customers]
-        )
+        codes: np.ndarray | list[int]
+        if customers is None:
+            codes = np.full(len(places), NONE)
+        else:
+            codes = [known.setdefault(own, len(known)) for own in customers]
         learn(self._past, Lesson(**lines._asdict(), places=places, customers=codes))
 
     def knows(self, customer: str | None) -> bool:
@@ -282,9 +288,9 @@ def offers_in(
     if customer is not None and baskets.customers is None:
         raise OptionError("`shopper` needs each basket's customer: name that column by `customer`")
     suggester = Suggester(window.first)
-    customers = (
-        None if customer is None or baskets.customers is None else baskets.customers.to_list()
-    )
+    customers = None
+    if customer is not None and baskets.customers is not None:
+        customers = baskets.customers.to_list()
     lines = Lines(baskets.starts, baskets.items, baskets.values)
     suggester.learn(lines, np.arange(window.first, window.end), customers)
     if not suggester.knows(customer):
@@ -305,36 +311,23 @@ class Offers(Listing[Offer]):
 
     def to_polars(self) -> pl.DataFrame:
         """The fields of `Offer` and, if the items have labels, `label` and `because_label`."""
-        frame = self._frame(
-            dict(zip(Offer._fields, [pl.String, pl.Float64, pl.Float64, pl.String], strict=True))
-        )
-        for column, name in (
-            (("item", "label"), ("because", "because_label")) if self._labels else ()
-        ):
-            labels = [self._labels.get(item, item) for item in frame[column]]
-            frame = frame.with_columns(pl.Series(name, labels, pl.String))
-        return frame
+        kinds = [pl.String, pl.Float64, pl.Float64, pl.String]
+        frame = self._frame(dict(zip(Offer._fields, kinds, strict=True)))
+        return self._with_labels(frame, label="item", because_label="because")
 
     def __str__(self) -> str:
         if not self:
             return "Nothing that may be offered has been bought with these items."
 
         def named(item: str | None) -> str:
-            return (
-                "this customer's own baskets"
-                if item is None
-                else "".join(name_of(item, self._labels))
-            )
+            if item is None:
+                return "this customer's own baskets"
+            return "".join(name_of(item, self._labels))
 
-        shown = self.to_polars().select(
-            *["key"] * (self._keys is not None),
-            *("confidence", "value"),
+        shown = self._select(
+            "confidence",
+            "value",
             offer=pl.Series([named(row.item) for row in self]),
             because_of=pl.Series([named(row.because) for row in self]),
         )
         return f"{text_table(shown)}\n\n{_MEANING}"
-
-
-_MEANING = """\
-Confidence is how often the baskets named in the last column also held the offer, and value is what
-it earned in one of them. The order allows for every item, and favours small and recent baskets."""

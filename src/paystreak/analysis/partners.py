@@ -37,6 +37,8 @@ class Pairing(Record):
 
 
 class _Matchmaking(Record):
+    """The state of the search for every item's partners."""
+
     chance: Chance
     least_customers: int
     pairings: Vector[Pairing]  # By item. All 0 between items.
@@ -61,7 +63,10 @@ def _find_partners(state: _Matchmaking, first: int, end: int) -> None:
 
 @step
 def tally_pairings(state: _Matchmaking, item: int) -> None:
-    """The baskets are in order of customer, so a new one is any other than the last."""
+    """Count the baskets and the customers that an item shares with each other item.
+
+    The baskets are sorted by customer, so a customer is new if it differs from the one before.
+    """
     index = state.chance.index
     state.met.resize(0)
     for entry in range(index.firsts[item], index.firsts[item + 1]):
@@ -112,7 +117,7 @@ class Partners(NamedTuple):
 
 
 def best_partners(baskets: Baskets, least_customers: int) -> Partners:
-    """Only those that at least so many customers bought with an item."""
+    """Each item's partners, among the items that at least `least_customers` bought with it."""
     if (customers := baskets.customer_codes()) is not None:
         baskets = baskets[np.argsort(customers, kind="stable")]
     window, count = Window.of(baskets), len(baskets.names)
@@ -125,6 +130,5 @@ def best_partners(baskets: Baskets, least_customers: int) -> Partners:
     )
     for first, end in batches(count, window):
         _find_partners(state, first, end)
-    return Partners(
-        *(best[name].reshape(count, -1) for name in ("item", "count", "chance", "is_clear"))
-    )
+    table = best.reshape(count, -1)
+    return Partners(table["item"], table["count"], table["chance"], table["is_clear"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from paystreak.model.errors import OptionError
 from paystreak.model.ids import ids_of
 from paystreak.output.answer import Answer
 from paystreak.output.frames import Listing
-from paystreak.output.table import name_of
+from paystreak.output.table import name_of_set
 from paystreak.output.terminal import text_table
 
 _MEANING = """\
@@ -53,39 +53,34 @@ class Rules(Listing[Rule]):
         then: Any = (),
     ) -> None:
         least = 0 if min_confidence is None else fraction("min_confidence", min_confidence)
-        super().__init__(
-            {key: _rules_of(answer, least, given, then) for key, answer in answers.items()},
-            {
-                item: label
-                for answer in answers.values()
-                for item, label in answer.catalog.labels.items()
-            },
-        )
+        rules = {key: _rules_of(answer, least, given, then) for key, answer in answers.items()}
+        labels: dict[str, str] = {}
+        for answer in answers.values():
+            labels.update(answer.catalog.labels)
+        super().__init__(rules, labels)
 
     def to_polars(self) -> pl.DataFrame:
         """The fields of `Rule` and, if the items have labels, `given_labels` and `then_labels`."""
         texts = pl.List(pl.String)
         kinds = [texts, texts, pl.Int64, *[pl.Float64] * 4]
         frame = self._frame(dict(zip(Rule._fields, kinds, strict=True)))
-        for side in ("given", "then") if self._labels else ():
-            labels = [[self._labels.get(item, item) for item in getattr(row, side)] for row in self]
-            frame = frame.with_columns(pl.Series(f"{side}_labels", labels, texts))
-        return frame
+        return self._with_labels(frame, given_labels="given", then_labels="then")
 
     def __str__(self) -> str:
         if not self:
             return "No rules."
 
-        def named(items: Sequence[str]) -> str:
-            return " + ".join("".join(name_of(item, self._labels)) for item in items)
+        def written(rule: Rule) -> str:
+            given, then = (name_of_set(side, self._labels) for side in (rule.given, rule.then))
+            return f"{given} \N{RIGHTWARDS ARROW} {then}"
 
-        shown = self.to_polars().select(
-            *["key"] * (self._keys is not None),
-            *("confidence", "lift", "value", "utility_confidence"),
+        shown = self._select(
+            "confidence",
+            "lift",
+            "value",
+            "utility_confidence",
             baskets="count",
-            rule=pl.Series(
-                [f"{named(row.given)} \N{RIGHTWARDS ARROW} {named(row.then)}" for row in self]
-            ),
+            rule=pl.Series(list(map(written, self))),
         )
         return f"{text_table(shown)}\n\n{_MEANING}"
 

@@ -43,7 +43,7 @@ class Account:
     """By currency, which is None where it is not known."""
 
     def lines(self) -> list[str]:
-        return [str(self), *[f"Columns: {self.columns}"] * bool(self.columns)]
+        return [str(self), f"Columns: {self.columns}"] if self.columns else [str(self)]
 
     def __str__(self) -> str:
         items = "" if self.items is None else f" of {counted(self.items, 'item')}"
@@ -54,8 +54,8 @@ class Account:
         is_count = self.measure in ("units", "lines")
         worth = f"{totals} {self.measure} in all" if is_count else f"{self.measure} of {totals}"
         rows = counted(self.rows, "row") + f" of {self.export}" * bool(self.export)
-        parts = [f"Read {rows}: {counted(self.baskets, 'basket')}{items}"]
-        sentences = [", ".join(filter(None, [*parts, days, worth if self.totals else ""]))]
+        read = f"Read {rows}: {counted(self.baskets, 'basket')}{items}"
+        sentences = [", ".join(filter(None, [read, days, worth if self.totals else ""]))]
         sentences += [
             f"Left out {counted(count, 'line')} {cause}, worth {_amount(worth)}"
             for cause, (count, worth) in self.left_out.items()
@@ -75,7 +75,10 @@ class Account:
 
 
 def are_other_currencies(one: str | None, other: str | None) -> bool:
-    """Whether two are known to differ. A sign that many share, such as $, may be most codes."""
+    """Whether two currencies, each a code or a sign, are known to differ.
+
+    A sign such as $ is shared by many currencies, so it may stand for any code but EUR and GBP.
+    """
     if not one or not other or one.upper() == other.upper():
         return False
     codes = [own.upper() for own in (one, other) if len(own) == 3 and own.isalpha()]

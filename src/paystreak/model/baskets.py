@@ -33,6 +33,7 @@ MAX_BASKET = 20_000
 
 NO_CUSTOMER = -1
 BARRED = "\0"
+"""The trait of an item that may be in no set."""
 TEXT_COLUMNS = "ids", "customers", "keys", "kinds"
 
 Basket = Mapping[Any, Number] | Iterable[tuple[Any, Number]] | Iterable[str | int]
@@ -118,7 +119,8 @@ class Baskets:
 
     def order(self, index: int) -> Order:
         """One basket, as the rule for repeats takes it."""
-        lines, unit = slice(*self.starts[index : index + 2].tolist()), 10 ** (PLACES - self.scale)
+        lines = slice(*self.starts[index : index + 2].tolist())
+        unit = 10 ** (PLACES - self.scale)
         pairs = zip(self.items[lines].tolist(), self.values[lines].tolist(), strict=True)
         time = None if self.times is None else self.times.item(index)
         return Order(
@@ -212,21 +214,17 @@ def lines_of(basket: Basket) -> dict[str, int]:
     lines: dict[str, int] = {}
     item: Any = ...
     try:
-        for item, value in (
-            basket.items() if isinstance(basket, (dict, Mapping)) else _paired(basket)
-        ):
+        pairs = basket.items() if isinstance(basket, (dict, Mapping)) else _paired(basket)
+        for item, value in pairs:
             name = id_of(item)
             if name is None:
                 raise ValueError("it has no id that can be used; an item is text or a number")
             amount = amount_of(value) if type(value) is str else to_millionths(value)
             lines[name] = lines[name] + amount if name in lines else amount
     except (ValueError, TypeError) as error:
-        cause = (
-            "give it as {item: value}, or as a list of items"
-            if item is ...
-            else f"item {item!r:.62}: {error}"
-        )
-        raise ValueError(cause) from None
+        if item is ...:
+            raise ValueError("give it as {item: value}, or as a list of items") from None
+        raise ValueError(f"item {item!r:.62}: {error}") from None
     return lines
 
 
@@ -238,9 +236,8 @@ def _paired(basket: Any) -> list[Any]:
     if not any(isinstance(line, str | bytes | Real) for line in lines):
         return lines
     items = [item for item in lines if item is not None and item == item]  # Padding is left out.
-    if len({isinstance(item, Real) for item in items}) > 1 or any(
-        isinstance(item, tuple | list) for item in items
-    ):
+    mixes_text_and_numbers = len({isinstance(item, Real) for item in items}) > 1
+    if mixes_text_and_numbers or any(isinstance(item, tuple | list) for item in items):
         raise TypeError
     return [(item, 1) for item in items]
 
@@ -288,15 +285,15 @@ def _joined_columns(parts: list[Baskets]) -> dict[str, Any]:
         columns["returned"] = [
             np.zeros(len(p.items), bool) if p.returned is None else p.returned for p in parts
         ]
-    joined: dict[str, Any] = {name: np.concatenate(arrays) for name, arrays in columns.items()}
+    whole: dict[str, Any] = {name: np.concatenate(arrays) for name, arrays in columns.items()}
     for name in TEXT_COLUMNS:
         texts = [(getattr(part, name), len(part)) for part in parts]
         if any(own is not None for own, _ in texts):
             import polars as pl
 
             filled = (text_column([None] * size) if own is None else own for own, size in texts)
-            joined[name] = pl.concat(filled)
-    return joined
+            whole[name] = pl.concat(filled)
+    return whole
 
 
 def trimmed(baskets: Baskets) -> Baskets:
@@ -338,11 +335,9 @@ def too_large(scale: int) -> LimitError:
 
 def items_called(name: str, names: Container[str], labels: Mapping[str, str]) -> list[str]:
     """The item that has this id, or else all that have this label."""
-    return (
-        [name]
-        if name in names
-        else sorted(id for id, label in labels.items() if id_of(label) == name)
-    )
+    if name in names:
+        return [name]
+    return sorted(id for id, label in labels.items() if id_of(label) == name)
 
 
 def nearest_item(name: str, baskets: Baskets) -> str:

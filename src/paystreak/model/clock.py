@@ -20,6 +20,7 @@ NEVER = -(2**62)
 """A moment before all others."""
 
 _DAWN, _DUSK = 5 * HOUR, 22 * HOUR
+"""Clocks are changed overnight, which is from dusk to the next dawn."""
 
 
 class Era(NamedTuple):

@@ -84,9 +84,8 @@ def quoted(text: object) -> str:
 
 def without_passwords(text: str) -> str:
     """Text in which no URL shows its password."""
-    text = (
-        re.sub(r"(://[^\s:/]*:)(?!\d+/[^\s?]*\?)[^\n]*@", r"\1***@", text) if "@" in text else text
-    )
+    if "@" in text:
+        text = re.sub(r"(://[^\s:/]*:)(?!\d+/[^\s?]*\?)[^\n]*@", r"\1***@", text)
     return re.sub(
         r"(?i)([?&;\s]\w*(password|passwd|pwd|secret|token|_connect)=)[^&\s]*", r"\1***", text
     )

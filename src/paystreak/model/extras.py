@@ -14,7 +14,10 @@ class MissingExtraError(PaystreakError, ImportError):
 
 @contextmanager
 def needing(extra: str, job: str) -> Iterator[None]:
-    """Put the imports of an extra in here. The advice names its libraries, so it works anywhere."""
+    """Turn a failed import of an extra's library into advice on what to install.
+
+    The advice names the libraries and not the extra, so it holds however Paystreak was installed.
+    """
     try:
         yield
     except ImportError:

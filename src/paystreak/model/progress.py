@@ -32,6 +32,9 @@ listener = Listener()
 abandoned: WeakSet[threading.Thread] = WeakSet()
 """Threads whose results nobody waits for any more."""
 
+_muted: set[int] = set()
+_overhearing: ContextVar[Callable[[str], None]] = ContextVar("hear", default=lambda message: None)
+
 
 def searching(done: float) -> None:
     """Tell the listener how far a search has come, and end it if its thread is `abandoned`."""
@@ -42,15 +45,12 @@ def searching(done: float) -> None:
 
 @contextmanager
 def muted() -> Iterator[None]:
-    """For work that is done over again, of which all has been said."""
+    """Drop this thread's warnings, for work that is done again and has given them already."""
     _muted.add(threading.get_ident())
     try:
         yield
     finally:
         _muted.discard(threading.get_ident())
-
-
-_muted: set[int] = set()
 
 
 @contextmanager
@@ -61,9 +61,6 @@ def overheard(hear: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _overhearing.reset(token)
-
-
-_overhearing: ContextVar[Callable[[str], None]] = ContextVar("hear", default=lambda message: None)
 
 
 def note(*messages: str) -> None:

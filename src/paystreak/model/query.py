@@ -81,7 +81,7 @@ class Query:
         return bool(self.min_presence or self.max_presence)
 
     def starter_parts(self) -> dict[str, Any]:
-        """The starter question, where this one leaves a part of it open."""
+        """The sizes, `top` and `min_count` of the starter question, or ours where they are set."""
         most = self.max_size or max(3, self.min_size or 0, len(self.include))
         sizes = {"min_size": self.min_size or min(2, most), "max_size": most}
         return sizes | {"top": self.top or 20, "min_count": self.min_count or 5}
@@ -109,8 +109,8 @@ class Query:
             raise OptionError(f"`min_size={self.min_size}` is above `max_size={self.max_size}`")
         if self.max_size is not None and len(self.include) > self.max_size:
             raise OptionError(f"`include` names more items than `max_size={self.max_size}`")
-        for item in set(self.include) & set(self.exclude):
-            raise OptionError(f"{item!r} is in both `include` and `exclude`")
+        if both := set(self.include) & set(self.exclude):
+            raise OptionError(f"{min(both)!r} is in both `include` and `exclude`")
 
     def __str__(self) -> str:
         """The whole question as a message names it, to be copied and edited."""

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from paystreak.model.errors import InputError, asking, quoted
 from paystreak.model.ids import NO_KEY
+from paystreak.model.times import DAY
 
 Repeats = Literal["auto", "replace", "add", "new"]
 
@@ -29,8 +30,6 @@ CREDIT = "credit"
 """A credit note, with the returns that found no sale."""
 RETURNS = "returns "
 """A sale that has had returns. JSON follows, from each credit note's id to its values by item."""
-
-_DAY = 86_400_000_000
 
 
 class Order(NamedTuple):
@@ -58,21 +57,18 @@ def amended(id: str, old: Order, new: Order, repeats: Repeats) -> Order:
     """
     kind = new.kind or ""
     if is_removal(kind):
-        is_of_a_line = kind == REMOVED_ROW and (old.kind or "").startswith(LINE.strip())
+        is_of_a_line = kind == REMOVED_ROW and (old.kind or "").startswith((LINE, LINES))
         return old if is_of_a_line else Order({}, old.time, old.customer, REMOVED)
     if kind == CREDIT and (is_sale(old) or old.kind == REMOVED) and repeats != "add":
         return old  # It is a refund under the id of its sale, which `reconcile` has taken off.
     gap = abs(new.time - old.time) if new.time and old.time else 0
     if kind.startswith(LINE):
-        if repeats == "auto" and gap >= _DAY and new.lines and kind == LINE:
+        if repeats == "auto" and gap >= DAY and new.lines and kind == LINE:
             raise _unclear(id, "comes again a day or more later")
         return _with_line(old, new, repeats)
     if repeats == "add" and kind != VERSION:
-        return Order(
-            _summed([*old.lines.items(), *new.lines.items()]),
-            old.time,
-            old.customer or new.customer,
-        )
+        lines = _summed([*old.lines.items(), *new.lines.items()])
+        return Order(lines, old.time, old.customer or new.customer)
     if repeats == "auto" and kind != VERSION:
         if gap:
             raise _unclear(id, "comes again with another time")
@@ -98,13 +94,10 @@ def _with_line(old: Order, new: Order, repeats: Repeats) -> Order:
         parts[key] = item, value + (parts[key][1] if is_more else 0)
     if not parts:
         return Order({}, old.time, old.customer, REMOVED)
+    if (old.kind or "").startswith(LINE) and parts == _parts(old):
+        return old
     kind = LINES + json.dumps(parts, separators=(",", ":"))
-    same = (old.kind or "").startswith(LINE) and parts == _parts(old)
-    return (
-        old
-        if same
-        else Order(_summed(list(parts.values())), old.time, old.customer or new.customer, kind)
-    )
+    return Order(_summed(list(parts.values())), old.time, old.customer or new.customer, kind)
 
 
 def _parts(order: Order) -> dict[str, tuple[str, int]]:

@@ -64,25 +64,20 @@ class Span(NamedTuple):
 
         month = _month_of(end)
         earlier = month - self.months * count
-        return _plain(
-            np.minimum(_start_of(earlier) + end - _start_of(month), _start_of(earlier + 1))
-        )
+        same_day = _start_of(earlier) + end - _start_of(month)
+        return _plain(np.minimum(same_day, _start_of(earlier + 1)))
 
     def number_at(self, time: Any) -> Any:
         """Which step of the calendar holds a time. Weeks start on Monday, and years in January."""
-        return (
-            _plain(_month_of(time) // self.months)
-            if self.months
-            else (time - _A_MONDAY) // self.length
-        )
+        if self.months:
+            return _plain(_month_of(time) // self.months)
+        return (time - _A_MONDAY) // self.length
 
     def start_of(self, number: Any) -> Any:
         """When that step starts."""
-        return (
-            _plain(_start_of(number * self.months))
-            if self.months
-            else number * self.length + _A_MONDAY
-        )
+        if self.months:
+            return _plain(_start_of(number * self.months))
+        return number * self.length + _A_MONDAY
 
     def end_after(self, time: Any) -> Any:
         """The first end of a step after a time."""

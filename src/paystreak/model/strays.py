@@ -23,8 +23,8 @@ FEW = 5
 """Up to so many times that lie together may still be strays."""
 
 _LEAST_DISTANCE = 45 * DAY
-_CLOSURE = 21 * DAY
-_STEADY = 20
+_CLOSURE = 21 * DAY  # A shop may close for this long without its next sales being doubted.
+_STEADY = 20  # It takes this many gaps between sales to know what a usual one is.
 _MOST_NAMED = 10
 _SAMPLE = 2_000
 
@@ -112,9 +112,8 @@ def _ahead_of_their_rows(times: np.ndarray, file_order: np.ndarray, trust: int) 
 
     recent = np.arange(len(times))[-_SAMPLE:]
     latest = rows.argsort()[-_SAMPLE:]  # The rows of the latest times.
-    if (leads(recent, "edge") < -trust).mean() < 0.05 and (
-        leads(latest[-FEW:], "edge") > trust
-    ).any():
+    is_in_order = (leads(recent, "edge") < -trust).mean() < 0.05
+    if is_in_order and (leads(latest[-FEW:], "edge") > trust).any():
         count = int(np.argmin(leads(latest, "reflect")[::-1] > trust))
         strays[len(times) - count :] = True
     return strays
@@ -148,6 +147,5 @@ def holding_note(baskets: Baskets, index: int) -> str:
 
 def _named(baskets: Baskets, index: int) -> str:
     id = None if baskets.ids is None else baskets.ids[index]
-    return (
-        f"{'a basket' if id is None else f'basket {quoted(id)}'}: its time, {baskets.time(index)}"
-    )
+    basket = "a basket" if id is None else f"basket {quoted(id)}"
+    return f"{basket}: its time, {baskets.time(index)}"

@@ -38,7 +38,7 @@ class Panes(NamedTuple):
     scale: int
 
     def at(self, index: int | slice) -> Panes:
-        """Those of some among several windows."""
+        """The panes of one or some of several windows."""
         return Panes(self.edges[index], self.weights, self.scale)
 
     def of_baskets(self) -> np.ndarray:
@@ -75,11 +75,20 @@ class Window:
         def code_of(name: str) -> int | None:
             return baskets.names.index(name) if name in baskets.names else None
 
-        stream = Lines(baskets.starts, baskets.items, baskets.values)
-        catalog = baskets.scale, baskets.names, baskets.labels
-        end = first + len(baskets)
-        known = baskets.traits, baskets.taxonomy
-        return Window(first, end, stream, first, *catalog, code_of, lambda: baskets, panes, *known)
+        return Window(
+            first=first,
+            end=first + len(baskets),
+            stream=Lines(baskets.starts, baskets.items, baskets.values),
+            offset=first,
+            value_scale=baskets.scale,
+            names=baskets.names,
+            labels=baskets.labels,
+            code_of=code_of,
+            make_baskets=lambda: baskets,
+            panes=panes,
+            traits=baskets.traits,
+            taxonomy=baskets.taxonomy,
+        )
 
     def __len__(self) -> int:
         return self.end - self.first
@@ -96,9 +105,8 @@ class Window:
         """The codes of the items that may be in no set, by the question or by their traits."""
         if not self.traits:
             return self.codes_of(query.exclude)
-        return self.codes_of(query.exclude) + [
-            code for code, own in enumerate(self._traits) if own == BARRED
-        ]
+        barred = [code for code, own in enumerate(self._traits) if own == BARRED]
+        return self.codes_of(query.exclude) + barred
 
     def groups(self) -> np.ndarray:
         """By code, a number for an item's value for `across`, or -1. Empty if no item has one."""

@@ -22,6 +22,7 @@ from paystreak.output.order import Alphabet, best_first
 
 if TYPE_CHECKING:
     import polars as pl
+
 _FEW = 16  # Up to so many sets, plain Python is done before kernels would have been set up.
 _ROWS_AT_ONCE = 1 << 13
 _NO_COLUMNS: Mapping[str, pl.Series] = MappingProxyType({})

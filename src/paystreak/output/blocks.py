@@ -16,13 +16,14 @@ Heads = dict[str, np.ndarray]
 """What tells answers apart, by column: key, start, end, baskets, full."""
 
 WHOLE, CHANGES = ("itemsets",), ("entered", "left")
+"""The parts of a report that gives its whole answer, and of one that gives what changed."""
 
 _JOINED_SETS = 1 << 16
 _SMALL = 1 << 10  # A larger answer is worth a block of its own.
 
 
 class Block(NamedTuple):
-    """Sets in segments: one for each part of each head, in turn."""
+    """The sets of several answers, in segments. Each row of `heads` has a segment per part."""
 
     itemsets: Answer
     starts: np.ndarray

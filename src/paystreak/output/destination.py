@@ -8,12 +8,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, get_args
+from typing import Any, BinaryIO, Literal, get_args
 
 from paystreak.model.errors import OptionError
-
-if TYPE_CHECKING:
-    pass
 
 Format = Literal["table", "csv", "jsonl", "parquet", "xlsx", "spmf"]
 Origin = Sequence[tuple[str, str]]
@@ -93,9 +90,9 @@ def refuse_unreadable(format: Format, stream: BinaryIO) -> None:
 
 def is_replaceable(path: Path) -> bool:
     """Whether a path is a file or nothing yet, rather than a pipe, a device or standard output."""
-    return (
-        str(path) != "-" and path.parent not in _DEVICES and (path.is_file() or not path.exists())
-    )
+    if str(path) == "-" or path.parent in _DEVICES:
+        return False
+    return path.is_file() or not path.exists()
 
 
 @contextmanager
@@ -117,7 +114,7 @@ def output_file(path: Path | None) -> Iterator[BinaryIO]:
 
 @contextmanager
 def lent(stream: BinaryIO) -> Iterator[Any]:
-    """The stream for Polars, which would turn a full disk or a closed pipe into its own error."""
+    """A stream for Polars to write to, whose OSError is raised as it is and not as Polars' own."""
     failures: list[OSError] = []
 
     class Relay(io.RawIOBase):
@@ -170,7 +167,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make a rename last through a loss of power. Not every system can, and none needs to fail."""
+    """Make a rename last through a loss of power. Where a system cannot, do nothing."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

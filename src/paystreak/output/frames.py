@@ -112,11 +112,27 @@ class Listing(Tabular, Sequence[R]):
         """These fields of the rows, after any `key`."""
         cells = {name: [getattr(row, name) for row in self._rows] for name in schema}
         frame = pl.DataFrame(cells, schema)
-        return (
-            frame
-            if self._keys is None
-            else frame.insert_column(0, pl.Series("key", self._keys, pl.String))
+        if self._keys is None:
+            return frame
+        return frame.insert_column(0, pl.Series("key", self._keys, pl.String))
+
+    def _with_labels(self, frame: pl.DataFrame, **sources: str) -> pl.DataFrame:
+        """If the items have labels, add a column per keyword with those of a column of ids."""
+        if not self._labels:
+            return frame
+
+        def labelled(ids: Any) -> Any:
+            return list(map(labelled, ids)) if isinstance(ids, list) else self._labels.get(ids, ids)
+
+        return frame.with_columns(
+            pl.Series(name, labelled(frame[source].to_list()), frame[source].dtype)
+            for name, source in sources.items()
         )
+
+    def _select(self, *columns: str, **named: Any) -> pl.DataFrame:
+        """These columns of the table, after any `key`."""
+        key = [] if self._keys is None else ["key"]
+        return self.to_polars().select(*key, *columns, **named)
 
 
 def json_objects(frame: pl.DataFrame) -> pl.Series:

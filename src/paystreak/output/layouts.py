@@ -27,15 +27,16 @@ CSV_LISTS, JSON_LISTS = ('"', CSV_SEPARATOR, '"'), ("[", ", ", "]")
 def jsonl_layout(block: Block) -> Layout:
     """A line per set or, for reports, a line per report with its sets in lists."""
     template = "".join(f'"{name}": %s, ' for name in block.heads)
-    heads = _filled(
-        "{" + template, [head_cells(c, json_text, '"{}"') for c in block.heads.values()]
-    )
-    opening = [Field('{"items": [', NAMES)] if block.parts else [Field("", LEAD)]
+    columns = [head_cells(column, json_text, '"{}"') for column in block.heads.values()]
+    heads = _filled("{" + template, columns)
     cells = _cells(block, lambda name: f", {json_text(name)}: ", json_text, "null", JSON_LISTS)
+    if block.parts:
+        opening = [Field('{"items": [', NAMES)]
+    else:
+        opening = [Field("", LEAD), Field('"items": [', NAMES)]
     return Layout(
         fields=[
             *opening,
-            *([] if block.parts else [Field('"items": [', NAMES)]),
             Field('], "utility": ', UTILITY),
             Field(', "count": ', COUNT),
             *([Field("", CELLS)] if cells else []),
@@ -93,7 +94,8 @@ def csv_layout(block: Block) -> Layout:
 def spmf_layout(block: Block) -> Layout:
     """A comment line stands before the sets of each key or window.
 
-    One answer goes as it was found. Reports go in order, so that a resumed watch writes the same.
+    A single answer is written in the order in which the search found it. Reports are sorted, so
+    that a resumed watch writes the same text.
     """
     heads = block.by_segment()
     comment = " ".join(f"#{name.upper()}: %s" for name in heads) + "\n"
@@ -144,7 +146,7 @@ def head_cells(column: np.ndarray, quote: Quote, time: str = "{}") -> list[Any]:
 
 
 def column_cells(column: pl.Series, quote: Quote, null: str, lists: tuple[str, ...]) -> pl.Series:
-    """A further column with exact digits. Lists are set as in `JSON_LISTS`."""
+    """A column as text, with exact digits. `lists` opens, separates and closes a list."""
     import polars as pl
 
     if lists is CSV_LISTS and column.dtype == pl.List:

@@ -14,10 +14,10 @@ from paystreak.model.extras import needing
 from paystreak.output.answer import Answer
 
 COLOURS = (
-    *("#1f6f8b", "#e08a1e", "#3f9b5f", "#c2477f", "#7a5cc4"),
-    *("#8c6239", "#2aa9c4", "#8a9a1f", "#d9534f", "#5d6b78"),
-)
-"""Of the leaders, by rank."""
+    "#1f6f8b", "#e08a1e", "#3f9b5f", "#c2477f", "#7a5cc4",
+    "#8c6239", "#2aa9c4", "#8a9a1f", "#d9534f", "#5d6b78",
+)  # fmt: skip
+"""The colour of each leading set, by rank."""
 
 _SHADES = ("#1f6f8b", "#6db3c4", "#e0b25a")
 _LOSS = "#c8463d"
@@ -54,7 +54,7 @@ def contributions_figure(answer: Answer) -> Any:
 def course_figure(
     ends: Sequence[int | datetime], lines: Sequence[tuple[str, Sequence[Decimal | None]]]
 ) -> Any:
-    """Utilities by the end of their window. The names must already be inert."""
+    """Utilities by the end of their window. The names must be safe, as `title_for` makes them."""
     figure = _figure()
     for rank, (name, utilities) in enumerate(lines):
         figure.add_scatter(
@@ -89,7 +89,7 @@ def title_for(items: Sequence[str], labels: Mapping[str, str]) -> str:
 
 
 def _inert(text: str) -> str:
-    """Plotly reads tags, links and, between dollar signs, TeX."""
+    """Text in which Plotly finds no tags, no links and, between dollar signs, no TeX."""
     return html.escape(text, quote=False).replace("$", "&#36;")
 
 

@@ -40,10 +40,12 @@ NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 CHANGE_WIDTH = len("00,000.00")
 """The least width of a utility that entered or left. The two lists are set apart, yet line up."""
 
-_GLANCE = 25
 GAP = "  "
+PARTS = "Contributions"
+"""The title of the column that has a value per item, and so follows the items."""
+
+_GLANCE = 25
 _THOUSANDS = r"((?:^| )-?\d+)(\d{3})"
-PARTS = "Contributions"  # This column has a value per item, so it follows the items.
 _FRACTIONS = "share", "support", "presence", "confidence", "bond", "change"
 """Columns whose names end so are shown in percent."""
 
@@ -99,6 +101,11 @@ def name_of(item: str, labels: Mapping[str, str]) -> tuple[str, str]:
     return visible(label), "" if label == item else f" ({visible(item)})"
 
 
+def name_of_set(items: Iterable[str], labels: Mapping[str, str]) -> str:
+    """Such as "Tea (2) + Cake (4)"."""
+    return " + ".join("".join(name_of(item, labels)) for item in items)
+
+
 def cells_of(answer: Answer) -> dict[str, list[str]]:
     """The numbers of a short answer as text, by the title of their column."""
     rows, decimals = list(answer), _utility_shape(answer)[0]
@@ -119,7 +126,7 @@ def glance(answer: Answer) -> str:
 def glance_as_html(answer: Answer, key: str | None = None) -> str:
     """The first rows, for a notebook."""
     head, labels = answer.head(_GLANCE), answer.catalog.labels
-    items = [" + ".join("".join(name_of(item, labels)) for item in row.items) for row in head]
+    items = [name_of_set(row.items, labels) for row in head]
     columns = {"#": list(map(str, range(1, len(head) + 1))), "Items": items, **cells_of(head)}
 
     def row(tag: str, cells: Iterable[str]) -> str:

@@ -67,7 +67,9 @@ def _drawn(parts: Iterable[RenderableType], width: int, *, coloured: bool) -> li
         height=1,
         color_system="standard" if coloured else None,
         force_jupyter=False,
-        **dict.fromkeys(["markup", "emoji", "highlight"], False),  # type: ignore[arg-type]
+        markup=False,
+        emoji=False,
+        highlight=False,
     )
     with console.capture() as captured:
         for part in parts:
@@ -110,8 +112,10 @@ def _rows(
             table.add_row(left, own, style="bold" * (own is title))
         else:
             yield left
-            yield from [Padding.indent(own, _INDENT)] * (own is not title)
-    yield from [table] * is_beside
+            if own is not title:
+                yield Padding.indent(own, _INDENT)
+    if is_beside:
+        yield table
 
 
 def _side_by_side(cells: Sequence[Any], widths: list[int], room: int) -> Text:

@@ -26,9 +26,9 @@ def writer_for(
     if format in IN_ONE_GO and appending:
         raise OptionError(f"{IN_ONE_GO[format]} cannot be added to: use `format='jsonl'` or csv")
     refuse_unreadable(format, stream)
-    return (
-        _WorkbookWriter(stream, origin) if format == "xlsx" else _WRITERS[format](stream, appending)
-    )
+    if format == "xlsx":
+        return _WorkbookWriter(stream, origin)
+    return _WRITERS[format](stream, appending)
 
 
 class Writer:
@@ -58,13 +58,13 @@ class Writer:
             self.sets += len(block.itemsets)
 
     def _begin(self, block: Block) -> None:
-        """This is the first block, which may have no segments."""
+        """Called before the first block is put. That block may have no segments."""
 
     def _put(self, block: Block) -> None:
         raise NotImplementedError
 
     def _finish(self) -> None:
-        """All has been written."""
+        """Called after the last block, unless there was an error."""
 
     def _print(self, block: Block, layout: Layout) -> None:
         for piece in text_of(block, layout):
@@ -78,7 +78,8 @@ class _JsonLinesWriter(Writer):
 
 class _SpmfWriter(Writer):
     def _put(self, block: Block) -> None:
-        plain = block._replace(itemsets=block.itemsets.without_levels())  # It has no lists.
+        # The format has no place for the list of each set's levels.
+        plain = block._replace(itemsets=block.itemsets.without_levels())
         self._print(plain, spmf_layout(plain))
 
 
@@ -108,20 +109,27 @@ class _TableWriter(Writer):
         self._print(block, table_layout(block))
 
 
-class _ParquetWriter(Writer):
+class _FrameWriter(Writer):
+    """Gathers Polars tables, for a format that is written in one go."""
+
+    def __init__(self, stream: BinaryIO, appending: bool) -> None:
+        super().__init__(stream, appending)
+        self._frames: list[pl.DataFrame] = []
+
+    def _begin(self, block: Block) -> None:
+        if len(block.starts) == 1:  # It has no segments, but the file needs its columns.
+            self._put(block)
+
+
+class _ParquetWriter(_FrameWriter):
     """Polars writes a file in one go, so all but the last rows wait in temporary files."""
 
     _MOST_BYTES, _MOST_FRAMES, _ROW_GROUP = 1 << 22, 1 << 10, 1 << 15
 
     def __init__(self, stream: BinaryIO, appending: bool) -> None:
         super().__init__(stream, appending)
-        self._frames: list[pl.DataFrame] = []
         self._bytes = 0
         self._parts: list[Path] = []
-
-    def _begin(self, block: Block) -> None:
-        if len(block.starts) == 1:  # Its columns count, even if no row ever follows.
-            self._put(block)
 
     def _put(self, block: Block) -> None:
         from paystreak.output.frames import frames_of
@@ -155,7 +163,7 @@ class _ParquetWriter(Writer):
             whole.sink_parquet(sink, row_group_size=self._ROW_GROUP)
 
 
-class _WorkbookWriter(Writer):
+class _WorkbookWriter(_FrameWriter):
     """A column's width depends on all of its rows, so they wait until the end."""
 
     def __init__(self, stream: BinaryIO, origin: Origin) -> None:
@@ -163,11 +171,6 @@ class _WorkbookWriter(Writer):
 
         super().__init__(stream, False)
         self._workbook, self._origin = workbook, origin
-        self._frames: list[pl.DataFrame] = []
-
-    def _begin(self, block: Block) -> None:
-        if len(block.starts) == 1:
-            self._put(block)
 
     def _put(self, block: Block) -> None:
         from paystreak.output.frames import frames_of

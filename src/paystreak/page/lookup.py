@@ -28,7 +28,8 @@ def lookup_data(baskets: Baskets) -> dict[str, Any]:
     found = best_partners(baskets, least_customers=3 if len(order) > _MANY_PRODUCTS else 2)
     columns = places[found.items], found.counts, np.rint(found.by_chance).astype(np.int64)
     triples = np.stack(columns, axis=2).reshape(len(counts), -1)[order].tolist()
-    clear, others = found.are_clear.sum(1)[order], np.count_nonzero(found.counts[order, :2], axis=1)
+    clear = found.are_clear.sum(1)[order]
+    others = np.count_nonzero(found.counts[order, :2], axis=1)
     lengths = (3 * np.where(clear, clear, others)).tolist()
     ids = [baskets.names[code] for code in order.tolist()]
     labels = [baskets.labels.get(id, id) for id in ids]

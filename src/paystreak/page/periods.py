@@ -77,37 +77,40 @@ class Calendar:
         return found[0] if found and found[0].end > found[0].first else self.whole
 
     def lengths(self) -> Iterator[Span]:
-        """The lengths that fit twice into the data, shortest first, from four weeks if they do."""
+        """The lengths that fit twice into the data, shortest first.
+
+        Those under four weeks are left out, but for the longest if no other fits.
+        """
         fitting = [span for span in _LENGTHS if 2 * span.length <= self._end - self._start]
         if fitting:
             yield from fitting[min(2, len(fitting) - 1) :]
 
     def chapter(self) -> Span | None:
         """The shortest period that has enough baskets for a change in it to show."""
-        days = self._end - self._start
+        elapsed = self._end - self._start
         for span in _LENGTHS:
-            is_full = self._count * span.length >= _ENOUGH_BASKETS * days
-            if 2 * span.length <= days <= _MOST_CHAPTERS * span.length and is_full:
+            is_full = self._count * span.length >= _ENOUGH_BASKETS * elapsed
+            if 2 * span.length <= elapsed <= _MOST_CHAPTERS * span.length and is_full:
                 return span
         return None
 
     def step(self, given: Span | None, extent: Span | None) -> Span:
         """The period of one point in the chart."""
-        days = self._end - self._start
+        elapsed = self._end - self._start
         if given is not None:
-            if (count := (days if given.timed else self._count) // given.length) > MAX_STEPS:
+            if (count := (elapsed if given.timed else self._count) // given.length) > MAX_STEPS:
                 raise LimitError(
                     f"{option('every', str(given))} makes {count:,} steps, and a page holds at most"
                     f" {MAX_STEPS:,}; give a longer `every`, or a shorter period with `from_`"
                 )
             return given
-        if extent is not None and extent.months and days > 4 * _MONTH.length:
+        if extent is not None and extent.months and elapsed > 4 * _MONTH.length:
             return _MONTH
-        if days <= 2 * DAY:
+        if elapsed <= 2 * DAY:
             is_hourly = self._has_hours and self._count >= _ENOUGH_BASKETS
             return _HOURLY if is_hourly else Span(max(self._count // 10, 1), False)
         points = min(_MOST_POINTS, max(self._count // 200, 10))
-        return next((span for span in _LENGTHS if days <= points * span.length), _LENGTHS[-1])
+        return next((span for span in _LENGTHS if elapsed <= points * span.length), _LENGTHS[-1])
 
 
 def _end_of_whole_days(times: np.ndarray) -> int:

@@ -54,7 +54,8 @@ class Page:
 def page_path(path: FilePath) -> Path:
     """Refuse a name whose ending promises another kind of file."""
     path = Path(path)
-    kind, is_table = guess_type(path)[0] or "html", path.suffix.lower() in ENDINGS.keys() - {""}
+    kind = guess_type(path)[0] or "html"
+    is_table = path.suffix.lower() in ENDINGS.keys() - {""}
     if is_table or "html" not in kind:
         raise OptionError(
             f"a report is a web page, so name it {path.with_suffix('.html').name}. For a table, use"
@@ -64,7 +65,7 @@ def page_path(path: FilePath) -> Path:
 
 
 def page_of(orders: Any, options: Options, title: str | None) -> Page:
-    """A period and a step that were not given are chosen from the data."""
+    """The page of some orders. A period and a step that were not given are chosen from the data."""
     template = _template()  # First, so that a missing library is known before the work is done.
     schedule, has_window = options.schedule, "window" in options.given
     baskets = finished_input(orders, options, by_time=schedule.needs_times or not has_window)
@@ -86,7 +87,7 @@ def page_of(orders: Any, options: Options, title: str | None) -> Page:
 
 
 def _question(options: Options) -> Query:
-    """That of `bundles`, unless the options ask for what only a ranking by utility can give."""
+    """The question of `bundles`, unless the options need a ranking by utility."""
     query = options.query
     is_by_utility = query.maximal or query.max_size == 1 or options.method.algorithm != "auto"
     if is_by_utility or ("rank" in options.given and not query.by_surplus):
@@ -132,9 +133,8 @@ def _chart(story: Story, baskets: Baskets, wording: Wording) -> str | None:
     figure.update_xaxes(title=None if story.step.timed else "basket")
     if story.step.timed and len(places) <= _FEW_POINTS:  # Plotly's own ticks would fall between.
         ticks = places[:: -(-len(places) // 6)]
-        figure.update_xaxes(
-            tickvals=ticks, tickformat="%-d %b %Y" if story.step.length >= DAY else "%H:%M"
-        )
+        tick_format = "%-d %b %Y" if story.step.length >= DAY else "%H:%M"
+        figure.update_xaxes(tickvals=ticks, tickformat=tick_format)
     figure.update_yaxes(tickformat=",", title=None, tickprefix=sign)
     return figure.update_layout(hovermode="closest", showlegend=False).to_json()
 

@@ -62,11 +62,14 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Story:
+    """All that the page tells, before it is put into words."""
+
     length: Span | None
     """Of the latest period. None if that is all the orders."""
     period: Stretch
     window: Window
     found: int
+    """How many sets the answer has."""
     rows: list[Measured]
     """The first rows of the answer."""
     is_fallback: bool
@@ -77,6 +80,7 @@ class Story:
     courses: list[list[Decimal]]
     """What each leader earned at each point."""
     latest: Turn | None
+    """The latest period against the one before it, if the orders hold both."""
     events: list[Turn]
     """The largest clear changes of the whole history, oldest first."""
     losses: list[Loss]
@@ -100,14 +104,14 @@ class Storyteller:
         step = calendar.step(schedule.step, schedule.extent)
         for length in [schedule.extent] if has_window else [*calendar.lengths(), None]:
             period = calendar.last(length)
-            answer = Answerer(self._query, self._method).answer(window := self._window(period))
+            window = self._window(period)
+            answer = Answerer(self._query, self._method).answer(window)
             if len(answer) >= min(LEADERS, self._query.top or LEADERS):
                 break
         is_fallback = self._query.by_surplus and not len(answer)
         if is_fallback:
-            answer = Answerer(
-                replace(self._query, rank="utility", min_count=2), self._method
-            ).answer(window)
+            by_utility = replace(self._query, rank="utility", min_count=2)
+            answer = Answerer(by_utility, self._method).answer(window)
         rows, points = _measured(answer.head(TABLE_ROWS)), calendar.periods(step)
         losses, credits = find_losses(window), find_losses(window, returns=True)
         if self._is_gross:
@@ -144,6 +148,10 @@ class Storyteller:
         panes = cutter.panes(period.first, period.end, until, times, 0)
         return Window.of(baskets[period.first : period.end], panes, period.first)
 
+    def _search(self, query: Query, window: Window) -> Itemsets:
+        """Answer a question of the page's own, which the user's `algorithm` may not support."""
+        return Answerer(query, Method(threads=self._method.threads)).answer(window)
+
     def _courses(self, sets: list[Items], points: list[Stretch]) -> list[list[Decimal]]:
         tracer = Tracer(self._baskets, {item for items in sets for item in items})
         edges = np.array([*(point.first for point in points[:1]), *(own.end for own in points)])
@@ -166,9 +174,7 @@ class Storyteller:
         )
         for period, side in zip((before, after), sides, strict=True):
             if period not in self._listed:
-                answer = Answerer(query, Method(threads=self._method.threads)).answer(
-                    Window.of(side)
-                )
+                answer = self._search(query, Window.of(side))
                 self._listed[period] = [row.items for row in answer]
         sets = sorted({*self._listed[before], *self._listed[after]})
         return Turn(before, after, differences(sets, sides[0], sides[1], errors))
@@ -180,11 +186,8 @@ class Storyteller:
             is_told = latest is not None and (before, after) == latest[:2]
             if before.end > before.first and after.end > after.first and not is_told:
                 turn = self._turn(before, after, errors=_ERRORS_OF_AN_EVENT)
-                turns.append(
-                    turn._replace(
-                        rows=_apart([row for row in turn.rows if row.clear])[:_EVENTS_A_PERIOD]
-                    )
-                )
+                clear = _apart([row for row in turn.rows if row.clear])
+                turns.append(turn._replace(rows=clear[:_EVENTS_A_PERIOD]))
         gains = sorted((abs(row.gain) for turn in turns for row in turn.rows), reverse=True)
         least = min(gains[:_EVENTS], default=0)
         turns = [
@@ -194,7 +197,10 @@ class Storyteller:
         return [turn for turn in turns if turn.rows]
 
     def _rare_bundles(self, window: Window, rows: list[Measured]) -> list[Measured]:
-        """Bundles of other items, with a fifth of a typical leader's baskets and more in each."""
+        """Bundles that share no item with the leaders, are rarer, and earn more per basket.
+
+        A rare bundle is in under a fifth of the baskets of the median leader.
+        """
         least, leaders = self._query.min_count or 5, rows[:LEADERS]
         below = median_low([row.count for row in leaders] or [0]) // 5
         if below <= least:
@@ -207,7 +213,7 @@ class Storyteller:
             exclude=self._query.exclude,
             max_support=round((below - Decimal("0.5")) / len(window), 12),
         )
-        found = _measured(Answerer(question, Method(threads=self._method.threads)).answer(window))
+        found = _measured(self._search(question, window))
         known = {item for row in leaders for item in row.items}
         usual = median_low([row.utility / row.count for row in leaders])
         rich = [
@@ -232,6 +238,7 @@ def _apart(rows: list[Row]) -> list[Row]:
     seen: set[str] = set()
     kept = []
     for row in rows:
-        kept += [row] * seen.isdisjoint(row.items)
+        if seen.isdisjoint(row.items):
+            kept.append(row)
         seen.update(row.items)
     return kept
