@@ -1,3 +1,5 @@
+import errno
+import io
 import sqlite3
 from contextlib import closing
 from datetime import datetime
@@ -69,6 +71,17 @@ def test_an_answer_past_excel_s_rows_is_refused_and_leaves_no_file(tmp_path):
     with pytest.raises(ps.LimitError, match="1,048,575 rows"):
         answer.write(tmp_path / "answer.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("job", [ps.mine, ps.losses])
+def test_a_full_disk_is_an_os_error(job, format):
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space left"):
+        job([{"tea": 3, "mug": -1}], top=1).write_to(Full(), format)
 
 
 def test_pandas_can_compute_with_an_answer_and_store_it():

@@ -12,7 +12,7 @@ import polars as pl
 from paystreak.model.series import as_lists, money_column, refuse_if_forked
 from paystreak.output.answer import Answer
 from paystreak.output.blocks import Block
-from paystreak.output.destination import Format, Origin, table_format
+from paystreak.output.destination import Format, Origin, lent, table_format
 from paystreak.output.escapes import csv_text, json_text
 from paystreak.output.exporting import Exportable
 from paystreak.output.layouts import CSV_LISTS, JSON_LISTS, Quote, column_cells
@@ -73,7 +73,8 @@ class Tabular(Exportable):
 
     def write_to(self, stream: BinaryIO, format: Format) -> None:
         if format == "parquet":
-            self.to_polars().write_parquet(stream)
+            with lent(stream) as sink:
+                self.to_polars().write_parquet(sink)
         elif format == "xlsx":
             from paystreak.output.workbook import write_workbook
 
