@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import polars as pl
 import pytest
 
 import paystreak as ps
@@ -53,6 +54,13 @@ def test_any_answer_gives_its_rules():
     rules = ps.mine(CAFE, top=1, min_size=2).rules()
     assert [(rule.given, rule.confidence) for rule in rules] == [(("cake",), 1), (("tea",), 0.8)]
     assert "80.00%" in str(rules) and "tea \N{RIGHTWARDS ARROW} cake" in str(rules)
+
+
+def test_rules_have_the_labels_of_both_sides():
+    orders = pl.DataFrame({"order": [1, 1], "item": ["1", "2"], "name": ["Tea", "Cake"]})
+    rules = ps.mine(orders, label="name", top=1, min_size=2).rules(given="Tea")
+    assert rules.to_polars().select("given_labels", "then_labels").rows() == [(["Tea"], ["Cake"])]
+    assert "Tea (1) \N{RIGHTWARDS ARROW} Cake (2)" in str(rules)
 
 
 def test_rules_as_json_lines(tmp_path):
