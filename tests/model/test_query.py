@@ -37,6 +37,8 @@ def test_only_the_starter_question_is_filled_in(options, question):
         ({"window": 0}, "`window` must be a whole number"),
         ({"window": 10, "weights": [1, 2, 3]}, "does not cut into 3 equal panes"),
         ({"window": 10, "weights": "1,0"}, "`weights` must be above 0"),
+        ({"window": 10, "weights": [1e30, 1.0]}, "`weights` are numbers up to a billion"),
+        ({"window": 10, "weights": True}, "`weights`: True is not a number"),
         ({"weights": [1, 2]}, "needs a `window`"),
         ({"max_presence": 0.5}, "`max_presence` needs a window in panes"),
         ({"min_customers": 2}, "`customer`"),
@@ -47,3 +49,7 @@ def test_only_the_starter_question_is_filled_in(options, question):
 def test_bad_options_are_refused_by_name(options, message):
     with pytest.raises(ps.OptionError, match=re.escape(message)):
         ps.mine([{"a": 1}], **options)
+
+
+def test_one_weight_may_be_a_bare_number():
+    assert ps.mine([{"a": 1}], top=1, window=1, weights=5) == [(("a",), 5, 1)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from paystreak.model.baskets import Baskets
 
 _STEP_OF_ALL = 1000
+_MOST_WEIGHT = 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,11 +87,13 @@ class Schedule:
 
 
 def _weights(given: Any) -> tuple[Decimal, ...]:
-    parts = given.split(",") if isinstance(given, str) else given
+    if isinstance(given, str):
+        given = given.split(",")
+    parts = list(given) if isinstance(given, Iterable) else [given]
     weights = tuple(positive_number("weights", part) for part in parts)
-    if any(isinstance(part, float) for part in parts):
+    if any(isinstance(part, float) for part in parts) and max(weights) <= _MOST_WEIGHT:
         weights = tuple(round(weight, PLACES) for weight in weights)
-    if not weights or not all(0 < w <= 10**9 and places(w) <= PLACES for w in weights):
+    if not weights or not all(0 < w <= _MOST_WEIGHT and places(w) <= PLACES for w in weights):
         raise OptionError(f"`weights` are numbers up to a billion, with at most {PLACES} decimals")
     return weights
 
