@@ -221,18 +221,17 @@ def with_orders(baskets: Baskets, orders: Mapping[int, Order]) -> Baskets:
     rows[list(orders)] = len(baskets) + np.arange(len(orders))
     lines = joined([baskets, replace(new, **texts)])[rows]  # type: ignore[arg-type]
     fields = "starts", "items", "values", "scale", "names", "returned", "kinds"
-    customers = (
-        lines.customers if baskets.customers is not None or texts["customers"].count() else None
-    )
+    has_customers = baskets.customers is not None or texts["customers"].count()
+    customers = lines.customers if has_customers else None
     return replace(baskets, customers=customers, **{name: getattr(lines, name) for name in fields})
 
 
 def final_orders(baskets: Baskets, repeats: Repeats) -> tuple[Baskets, int]:
     """Messages as the orders that they end up as, and how many of them were repeats."""
     if baskets.ids is None:
-        return baskets[
-            np.flatnonzero(~baskets.removals())
-        ] if baskets.kinds is not None else baskets, 0
+        if baskets.kinds is not None:
+            baskets = baskets[np.flatnonzero(~baskets.removals())]
+        return baskets, 0
     is_repeated = baskets.ids.is_duplicated() & baskets.ids.is_not_null()
     if baskets.kinds is None and (repeats == "new" or not is_repeated.any()):
         return baskets, 0
@@ -245,7 +244,8 @@ def final_orders(baskets: Baskets, repeats: Repeats) -> tuple[Baskets, int]:
         key = None if baskets.keys is None else baskets.keys[index]
         key = only_key(id, list(places[id])) if is_gone[index] and key == NO_KEY else key
         if (place := places[id].get(key)) is None or (repeats == "new" and is_whole(new.kind)):
-            places[id] |= {} if is_gone[index] else {key: index}
+            if not is_gone[index]:
+                places[id][key] = index
             continue
         orders[place] = amended(id, orders.get(place) or baskets.order(place), new, repeats)
         is_gone[index], is_gone[place] = True, orders[place].kind == REMOVED

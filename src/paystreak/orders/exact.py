@@ -83,7 +83,7 @@ def from_millionths(millionths: Sequence[int]) -> Exact:
 
 def joined_amounts(parts: Sequence[Exact]) -> Exact:
     """Several arrays end to end."""
+    if len(parts) == 1:
+        return parts[0]
     scale = max(part.scale for part in parts)
-    return (
-        parts[0] if len(parts) == 1 else Exact(np.concatenate([p.at(scale) for p in parts]), scale)
-    )
+    return Exact(np.concatenate([part.at(scale) for part in parts]), scale)

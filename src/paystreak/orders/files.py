@@ -36,11 +36,17 @@ MAX_BYTES = 2**32
 
 MAX_EMPTY_LINES = 2**22
 
-_ANY_RATIO, _MOST_RATIO = 2**27, 200
-"""Past the first size, a file may unpack to so many times its own. Orders reach about 20."""
+_ANY_RATIO = 2**27
+"""Any file may unpack to this many bytes, however small it is when packed."""
 
-LARGE, BLOCK = 2**26, 2**24
-"""A CSV file of more bytes than the first stays on disk, and is read about a block at a time."""
+_MOST_RATIO = 200
+"""Beyond that, a file may unpack to this many times its size. Real orders reach about 20."""
+
+LARGE = 2**26
+"""A CSV file of more bytes than this stays on disk, and is read in blocks."""
+
+BLOCK = 2**24
+"""The bytes in a block, before it is extended to the end of its last line."""
 
 _SIGNATURES: dict[bytes, InputFormat] = {
     b"PAR1": "parquet",
@@ -52,10 +58,9 @@ _JSON = re.compile(rb'\s*((\[\s*)?\{\s*["}]|\[\s*["[])')
 _ARRAY = re.compile(rb"\s*\[\s*[][{]")
 _LIST = re.compile(rb"^[ \t]*(\[.*\])", re.M)
 _COMMA = re.compile(r"[\s,]*")
-_SPMF = re.compile(rb"(?:\s*+[#%@].*+)*+\s*+(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
-_FIMI = re.compile(rb"(?:\s*+[#%@].*+)*+(?:\s*+\d[\d ]*+\r?\n){1,20}+(?:\s*+\d[\d ]*+\r?\n|\s*+\Z)")
-_LATIN = ["cp1252", "cp850", "cp1250", "mac_roman"]
 _COMMENTS = rb"(?:\s*+[#%@].*+)*+\s*+"
+_SPMF = re.compile(_COMMENTS + rb"(?:[\d \t]*+:[^:\n]*+:[^,;\n]*+$|\Z)", re.M)
+_FIMI = re.compile(_COMMENTS + rb"(?:\s*+\d[\d ]*+\r?\n){1,20}+(?:\s*+\d[\d ]*+\r?\n|\s*+\Z)")
 _OTHER_SPMF = [
     (
         re.compile(_COMMENTS + rb"(?:(?:<\d+> )?(?:\d+(?:\[-?[\d.]+\])? )++-1 )++-2\b"),
@@ -67,6 +72,7 @@ _OTHER_SPMF = [
         " its quantity, and give `profits`",
     ),
 ]
+_LATIN = ["cp1252", "cp850", "cp1250", "mac_roman"]
 _NOT_LATIN = ["cp1251", "cp932", "gb18030", "cp949"]
 _SAMPLE = 100
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -113,9 +119,8 @@ def read_bytes(source: Path | str | IO[Any]) -> tuple[str, bytes]:
 def load(source: Path | str | IO[Any], options: ReadOptions) -> File:
     """A path, "-" or an open file, unpacked and with its kind known."""
     if options.input_format in (None, "parquet") and is_parquet(source):
-        return File(
-            name_of(source), "parquet", b"", source if isinstance(source, Path) else name_of(source)
-        )
+        name = name_of(source)
+        return File(name, "parquet", b"", source if isinstance(source, Path) else name)
     if isinstance(source, Path) and (file := _left_on_disk(source, options)):
         return file
     name, data = read_bytes(source)
@@ -154,7 +159,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
         start = len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8)
         while True:
-            stream.seek(start + BLOCK)  # To find the end first spares a copy of the block.
+            stream.seek(start + BLOCK)  # Finding the end first saves a copy of the block.
             size = BLOCK + len(stream.readline(MAX_LINE + 1))
             stream.seek(start)
             if not (block := stream.read(size)):
@@ -263,10 +268,10 @@ def _text_file(name: str, data: bytes, options: ReadOptions, notes: tuple[str, .
 
 
 def _refuse_empty_lines(name: str, data: bytes) -> None:
-    """Each would cost a cell in every column. A sample spares other files the counting."""
+    """An empty line costs a cell in every column. They are counted only if a sample shows many."""
     sample = data[::101] if len(data) > MAX_EMPTY_LINES else b""
-    is_airy = 20 * sample.count(b"\n") > len(sample)
-    if is_airy and 2 * (data.count(b"\n\n") + data.count(b"\n\r\n")) > MAX_EMPTY_LINES:
+    has_short_lines = 20 * sample.count(b"\n") > len(sample)
+    if has_short_lines and 2 * (data.count(b"\n\n") + data.count(b"\n\r\n")) > MAX_EMPTY_LINES:
         raise LimitError(f"{name}: the limit is {MAX_EMPTY_LINES:,} empty lines in a file")
 
 

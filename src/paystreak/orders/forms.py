@@ -34,7 +34,7 @@ class Seen:
         self.has_lines = False
         """Whether any was a single order line."""
         self.currencies: dict[str | None, str] = {}
-        """By key."""
+        """For each value of `by`, the currency that its messages must keep to."""
 
     def keep_to_one_currency(self, key: str | None, cell: Any, options: ReadOptions) -> None:
         """Raises ValueError for a currency other than its key's."""
@@ -62,7 +62,7 @@ def holds_order_lines(fields: dict[str, Any], options: ReadOptions, seen: Seen) 
             )
     for name in named.currency if options.currency != "none" else ():
         seen.keep_to_one_currency(id_of(fields.get(options.by or "")), fields[name], options)
-    is_line = "items" not in fields and (named.is_line or _names_a_part(fields, options))
+    is_line = "items" not in fields and (named.is_line or _has_named_column(fields, options))
     if is_line or _with_nested_lines(fields):
         seen.has_lines |= is_line
         return True
@@ -73,7 +73,7 @@ def holds_order_lines(fields: dict[str, Any], options: ReadOptions, seen: Seen) 
     return False
 
 
-def _names_a_part(fields: dict[str, Any], options: ReadOptions) -> bool:
+def _has_named_column(fields: dict[str, Any], options: ReadOptions) -> bool:
     return options.names_any(fields.keys() - {*options.cancelled, *options.basket})
 
 

@@ -95,7 +95,10 @@ def _chain_from(category: str, parents: Mapping[str, str], name: str) -> tuple[s
 
 
 def with_taxonomy(baskets: Baskets, taxonomy: Taxonomy) -> Baskets:
-    """Categories get names, so that a question can mention them. One is barred if all below are."""
+    """The baskets with the categories among their names, so that a question can mention them.
+
+    A category is barred from sets if all the items below it are.
+    """
     if not taxonomy:
         return baskets
     own, traits, warnings = list(baskets.names), baskets.traits, baskets.warnings
@@ -103,8 +106,7 @@ def with_taxonomy(baskets: Baskets, taxonomy: Taxonomy) -> Baskets:
         warnings += (f"No item of the orders, such as {quoted(own[0])}, has a category above it.",)
     if BARRED in traits.values():
         allowed = (taxonomy.above.get(id, ()) for id in own if traits.get(id) != BARRED)
-        traits = dict.fromkeys(taxonomy.levels.keys() - set().union(*allowed), BARRED) | dict(
-            traits
-        )
+        barred = taxonomy.levels.keys() - set().union(*allowed)
+        traits = dict.fromkeys(barred, BARRED) | dict(traits)
     names = list(dict.fromkeys([*own, *taxonomy.levels]))
     return replace(baskets, names=names, traits=traits, taxonomy=taxonomy, warnings=warnings)

@@ -65,8 +65,9 @@ def parse_messages(
     source: str = "the messages",
     place: Callable[[int], str] = lambda index: f"message {index + 1:,}",
 ) -> Parsed:
-    """Parse a batch. With `need_time`, no time is a fault. `seen` goes from batch to batch.
+    """Parse a batch. With `need_time`, a sale that has no time is a bad message.
 
+    Pass the same `seen` with every batch of one source.
     A basket over the limits raises LimitError, which says where by `source` and `place`.
     """
     opened, bad = _opened(messages, options, need_time, seen or Seen())
@@ -138,7 +139,7 @@ def _opened(
 
 
 def _flattened(fields: dict[str, Any]) -> dict[str, Any]:
-    """With items and values in turn, as a pair for each would keep the garbage collector busy."""
+    """Make `items` one tuple of item, value, item, value. Pairs would slow garbage collection."""
     fields["items"] = tuple(chain.from_iterable(fields["items"]))
     return fields
 
@@ -241,9 +242,8 @@ def read_messages(files: Iterable[File], options: ReadOptions) -> Baskets:
     if any(own.any() for own in is_timed) and not all(own.all() for own in is_timed):
         parts, skips, count = _parse_files(files, options, need_time=True)
     try:
-        baskets, repeats = final_orders(
-            joined(part.baskets for part in parts), options.repeats or "auto"
-        )
+        messages = joined(part.baskets for part in parts)
+        baskets, repeats = final_orders(messages, options.repeats or "auto")
     except OptionError as error:
         error.args = (f"{files[0].name}: {error}",)
         raise
@@ -278,9 +278,9 @@ def _parse_files(
 def _batches(file: File, options: ReadOptions) -> Iterator[tuple[list[int], list[bytes]]]:
     """Each batch of a file's messages, with the number of the line that each is on."""
     for role, name in (("by", options.by), ("customer", options.customer)):
-        if name not in (None, "none") and all(
-            name not in each and not is_enveloped(each) for each in sample_records(file)
-        ):
+        if name in (None, "none"):
+            continue
+        if not any(name in each or is_enveloped(each) for each in sample_records(file)):
             raise OptionError(
                 f"the baskets of {file.name} have no field {name!r} for {option(role)}"
             )

@@ -127,15 +127,13 @@ class ReadOptions:
 
     def given(self) -> set[str]:
         """The options that ask for something, which 'none' does not."""
-        values = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return {
-            name
-            for name, value in values
-            if value is not None
-            and not (
-                isinstance(value, str | tuple | bool) and value in ((), "none", ("none",), False)
-            )
-        }
+        return {field.name for field in fields(self) if _is_given(getattr(self, field.name))}
+
+
+def _is_given(value: Any) -> bool:
+    if isinstance(value, str | tuple | bool):  # A table in memory cannot be compared with these.
+        return value not in ((), "none", ("none",), False)
+    return value is not None
 
 
 _FOR_ANY_INPUT = (

@@ -1,6 +1,6 @@
 """From whatever holds the orders to Baskets: this picks the reader that suits the source.
 
-The readers of tables are imported only when they are needed, since they wait for Polars.
+The readers of tables are imported only when they are needed, since Polars is slow to import.
 """
 
 from __future__ import annotations
@@ -45,17 +45,17 @@ def read_orders(source: Any, options: ReadOptions, period: Period | None = None)
             raise OptionError("these baskets were read without `by`: give it to read()")
         options.refuse_columns("baskets that have been read", allowed=("by",))
         return with_taxonomy(source, read_taxonomy(options.taxonomy))
-    taxonomy, files = read_taxonomy(options.taxonomy), files_in(source)
+    taxonomy = read_taxonomy(options.taxonomy)
     if database := database_in(source):
         baskets = _read_database(database, options)
     elif given := options.given() & {"query", "table"}:
-        for file in files or ():
+        for file in files_in(source) or ():
             if isinstance(file, Path) and not file.exists():
                 raise InputError(f"{without_passwords(str(file))}: there is no such database file")
         raise OptionError(
             f"{option(given.pop())} is for a database's URL, or a SQLite or DuckDB file"
         )
-    elif files:
+    elif files := files_in(source):
         baskets = _read_files(files_needed(files, options, period or Period()), options)
     else:
         baskets = _read_objects(source, options)

@@ -108,13 +108,10 @@ def _on_disk(source: str | os.PathLike[str]) -> Path:
 
 def _in_store(url: str) -> list[PurePosixPath]:
     with _store_of(url) as (store, path):
-        found = (
-            store.glob(path, detail=True)
-            if _PATTERN.search(path)
-            else store.find(path, detail=True)
-        )
+        is_pattern = _PATTERN.search(path)
+        found = store.glob(path, detail=True) if is_pattern else store.find(path, detail=True)
     files = [PurePosixPath(name) for name, own in found.items() if own["type"] == "file"]
-    if _PATTERN.search(path) or files == [PurePosixPath(path)]:
+    if is_pattern or files == [PurePosixPath(path)]:
         return files
     return _orders_among(files, PurePosixPath(path))
 
@@ -154,7 +151,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def has_parquet_name(source: Any) -> bool:
-    """For where it is too soon, or too dear, to look inside."""
+    """Whether a file is named like Parquet, for callers that cannot afford to open it."""
     return name_of(source).lower().endswith((".parquet", ".pq"))
 
 

@@ -88,7 +88,7 @@ def _scan_decimal(text: Vector[Byte], start: int, sign: int, amounts: Amounts) -
     stop = start
     while is_digit(text[stop]):
         stop += 1
-    power = stop - start  # Of the digit before the first.
+    power = stop - start  # The power of ten just above the first digit.
     if text[stop] == POINT:
         stop += 1
         while is_digit(text[stop]):
@@ -159,7 +159,7 @@ class Chunk(Record):
     sizes: Vector[int]  # Per basket, as are the next two.
     times: Vector[int]
     offsets: Vector[int]
-    headers: Vector[int]  # Where the lines that start with @ do.
+    headers: Vector[int]  # The offsets of the lines that start with @.
     faults: Vector[int]  # Pairs: where a bad line starts, and what is wrong with it.
 
 
@@ -298,9 +298,8 @@ def read_file(file: File, skips: Skips) -> Baskets:
         return f"line {file.line_at(np.concatenate(offsets)[basket]):,}"
 
     starts, names = starts_of(np.concatenate(sizes)), Numbers(coder.distinct.take())
-    baskets = assemble(
-        starts, np.concatenate(items), joined_amounts(values), names, file.name, place
-    )
+    codes = np.concatenate(items)
+    baskets = assemble(starts, codes, joined_amounts(values), names, file.name, place)
     times = np.concatenate(stamps)
     untimed = np.flatnonzero(times == NO_STAMP)
     if len(untimed) == len(times):

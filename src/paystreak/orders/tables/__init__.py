@@ -8,7 +8,8 @@
    `amounts` and `dates` read what is written in them.
 4. `doubts` checks the roles against the data, `unsold` marks what was cancelled, and `worth` works
    out what the shop kept for each line.
-5. `returns` sets returns against their sales, and `filters` keeps the baskets that were asked for.
+5. `returns` sets returns against their sales, `filters` keeps the baskets that were asked for, and
+   `grouping` gives items their categories.
 
-`line_messages` puts the order lines of a stream through the same steps.
+`sales` drives the last two steps. `line_messages` puts a stream's order lines through all five.
 """

@@ -1,4 +1,4 @@
-"""Tables of every kind behind one face: the names of the columns, and a way to load some."""
+"""Tables of every kind behind one interface: the names of the columns, and a way to load some."""
 
 from __future__ import annotations
 
@@ -64,9 +64,8 @@ class Table:
 
 def is_plain(kind: pl.DataType) -> bool:
     """Whether cells of this type are text, numbers or times."""
-    return not (
-        kind.is_nested() or kind.is_extension() or kind in (pl.Object, pl.Duration, pl.Binary)
-    )
+    is_compound = kind.is_nested() or kind.is_extension()
+    return not is_compound and kind not in (pl.Object, pl.Duration, pl.Binary)
 
 
 def from_objects(cells: list[Any]) -> pl.Series:
@@ -109,7 +108,10 @@ def blaming(name: str, kind: str) -> Iterator[None]:
 def find_header(
     rows: Iterable[Sequence[str | None]], options: ReadOptions
 ) -> tuple[tuple[int, int], int, list[str]]:
-    """The row most like a header: its score, its index and its cells."""
+    """The row most like a header: its score, its index and its cells.
+
+    A score is the number of known names in the row, and then the number of filled cells.
+    """
     wanted = named_in(options)
     best: tuple[tuple[int, int], int, list[str]] = ((0, 0), 0, [])
     for index, row in enumerate(islice(rows, _HEADER_ROWS)):

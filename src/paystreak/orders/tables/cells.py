@@ -17,14 +17,13 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         column = column.fill_nan(None)
         whole = column.cast(pl.Int64, strict=False)
-        return whole.cast(pl.String).zip_with(
-            (whole == column).fill_null(False), column.cast(pl.String)
-        )
+        is_whole = (whole == column).fill_null(False)
+        return whole.cast(pl.String).zip_with(is_whole, column.cast(pl.String))
     return column.cast(pl.String).str.strip_chars().replace("", None)
 
 
 def as_ids(column: pl.Series, rule: Callable[[str], str | None] = id_of) -> pl.Series:
-    """Each cell's id by the one rule, which need only see the spellings that are not plain."""
+    """Each cell's id by `rule`. The default leaves plain spellings alone, so they are skipped."""
     if column.dtype.is_integer():
         return column.cast(pl.String)
     if column.dtype.is_float():
@@ -42,16 +41,21 @@ def blanked(column: pl.Series, where: pl.Series) -> pl.Series:
     return column.set(where.fill_null(False), None) if where.any() else column
 
 
+def own_categorical() -> pl.Categorical:
+    """A categorical type whose codes are shared with no other column, unlike Polars' default."""
+    return pl.Categorical(pl.Categories.random())
+
+
 def encode(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """A code per cell, null included, and the row at which each code first appears."""
     if column.dtype.is_integer() and not column.has_nulls() and column.dtype != pl.Int128:
         return factorize(column.to_numpy())
     if not isinstance(column.dtype, pl.Categorical | pl.Enum):
-        column = column.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        column = column.cast(pl.String).cast(own_categorical())
     codes = column.to_physical()
-    return factorize(
-        (codes.cast(pl.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
-    )
+    if codes.has_nulls():
+        codes = codes.cast(pl.Int64).fill_null(-1)
+    return factorize(codes.to_numpy())
 
 
 def encode_ids(column: pl.Series) -> tuple[np.ndarray, pl.Series]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from paystreak.model.errors import InputError, OptionError, asking, option, spelt
@@ -27,15 +28,14 @@ Peek = Callable[[Sequence[str]], "pl.DataFrame"]
 """Gives the first few hundred cells of some columns, as text."""
 
 _KNOWN = usual.KNOWN | {stem(mark) for export in EXPORTS for mark in export.marks}
+_OF_ORDERS = {"basket", "date", "clock", "customer", "cancelled", "currency", "outlet"}
 _ROLES_OF = {
-    "order": {"basket", "date", "clock", "customer", "cancelled", "currency", "outlet"}
-    | {"order_discount", "order_refund"},
+    "order": _OF_ORDERS | {"order_discount", "order_refund"},
     "product": {"label", "price"},
 }
+"""The roles that a column may be found for if it describes an order or a product."""
 _MONEY = {"value", "total", "price", "discount", "order_discount", "refund", "order_refund", "tax"}
-_AMENDING = (
-    *("discount", "order_discount", "refund", "order_refund", "returned", "cancelled", "currency"),
-)
+_AMENDING = {"discount", "order_discount", "refund", "order_refund", "returned", "cancelled"}
 _SEVERAL = "basket", "label", "time", "cancelled", "level"
 _SOUNDS_LIKE_MONEY = re.compile(
     "price|amount|total|sales|revenue|turnover|paid|worth|preis|betrag|prix|montant|precio|importe"
@@ -76,7 +76,7 @@ class Columns:
     export: Export | None = None
 
     def roles(self) -> list[tuple[str, str]]:
-        """Each column to load, after its role."""
+        """A (role, name) pair for each column to load."""
         named = [(role, getattr(self, role)) for role in COLUMN_OPTIONS]
         return [
             (role, name)
@@ -90,13 +90,8 @@ class Columns:
         chosen = {each.name: getattr(self, each.name) for each in fields(self)[:-2]}
         unfolded = ("item", "quantity") if self.layout in ("baskets", "one-hot") else ()
         unnamed = (*unfolded, "item") if "variant" in self.clues else unfolded
-        return spelt(
-            {
-                role: names
-                for role, names in chosen.items()
-                if names and names != (ROW,) and role not in unnamed
-            }
-        )
+        shown = (role for role in chosen if chosen[role] and role not in unnamed)
+        return spelt({role: chosen[role] for role in shown if chosen[role] != (ROW,)})
 
 
 def header_score(cells: Sequence[str], wanted: frozenset[str]) -> int:
@@ -117,9 +112,9 @@ class Header:
     names: Sequence[str]
     source: str
     parts: Mapping[str, Part] = field(default_factory=dict)
-    """For the columns that describe more than their line."""
+    """The columns that describe an order or a product, rather than one line, and which."""
     layout: Layout | None = None
-    """That of the table which was unfolded into these lines."""
+    """If these lines were unfolded from a table of another layout, that layout."""
     has_messages: bool = False
     """Whether the rows are messages, of which a later one may correct an earlier."""
 
@@ -164,7 +159,8 @@ class Header:
 
     def amending(self) -> list[str]:
         """The columns whose usual names say that they may change what a line is worth."""
-        return [name for name in self.names if any(is_usual(name, role) for role in _AMENDING)]
+        roles = *_AMENDING, "currency"
+        return [name for name in self.names if any(is_usual(name, role) for role in roles)]
 
     def listing(self) -> str:
         shown = ", ".join(repr(name[:40]) for name in self.names[:40] if name != ROW)
@@ -214,9 +210,8 @@ class _Choice:
                 self.chosen[role] = [self._named(role, name) for name in dict.fromkeys(names)]
 
     def _named(self, role: str, name: str) -> str:
-        of_products = role in ("category", "label", "across", "level") and self.header.matching(
-            f"products.{name}"
-        )
+        prefers_products = role in ("category", "label", "across", "level")
+        of_products = self.header.matching(f"products.{name}") if prefers_products else []
         column = of_products[0] if of_products else self.header.named(role, name)
         if self.header.parts.get(column) == "order" and role in ("value", "discount", "refund"):
             remedy = "a column of the lines" if role == "value" else option(f"order_{role}", column)
@@ -229,12 +224,8 @@ class _Choice:
     def candidates(self, role: str, taken: Sequence[str] | None = None) -> list[str]:
         """The columns that could play a role, apart from those that have another."""
         if taken is None:
-            taken = [
-                name
-                for own, names in self.chosen.items()
-                if own not in ("by", "across", "level")
-                for name in names
-            ]
+            exclusive = self.chosen.keys() - {"by", "across", "level"}
+            taken = [name for own in exclusive for name in self.chosen[own]]
         if self.export is not None:
             listed = self.export.columns.get(role, ())
             stems = [stem(name) for name in ([listed] if isinstance(listed, str) else listed)]
@@ -243,7 +234,13 @@ class _Choice:
                 return found if role == "cancelled" else found[:1]
         return self.header.usual(role, taken) if role in usual.USUAL else []
 
+    def unused(self) -> list[str]:
+        """The lines' own columns that have no role yet."""
+        taken = {ROW, *self.header.parts, *chain.from_iterable(self.chosen.values())}
+        return [name for name in dict.fromkeys(self.header.names) if name not in taken]
+
     def one(self, role: str, taken: Sequence[str] | None = None, option: str = "") -> str | None:
+        """The role's only candidate, if any. Of several, asks the user to pick by `option`."""
         found = self.candidates(role, taken)
         return self.header.only(option or role, found) if found else None
 
@@ -258,6 +255,7 @@ class _Choice:
         return bool(self.chosen.get(role))
 
     def clue(self, role: str) -> None:
+        """Have the role's likeliest column loaded among the `clues`, without choosing it."""
         if found := self.candidates(role):
             self.clues[role] = found[0]
 
@@ -290,9 +288,7 @@ class _Choice:
 
     def _ask_about_money(self) -> None:
         """Mining by quantity would be wrong for a table that has money under some other name."""
-        taken = {ROW, *self.header.parts, *(n for names in self.chosen.values() for n in names)}
-        free = [name for name in dict.fromkeys(self.header.names) if name not in taken]
-        free = [name for name in free if not _NOT_MONEY.search(stem(name))]
+        free = [name for name in self.unused() if not _NOT_MONEY.search(stem(name))]
         for cells in self.peek(free) if free else ():
             is_number = cells.str.contains(r"^\D{0,4}\d[\d.,' ]*\D{0,4}$").mean() or 0
             is_priced = _SOUNDS_LIKE_MONEY.search(stem(cells.name))
@@ -350,7 +346,7 @@ class _Choice:
 
     def _find_deductions_of_export(self, value: str) -> None:
         if (value or self.chosen["price"][0]) not in self.candidates("value" if value else "price"):
-            return  # What is known of the export holds for its own money.
+            return  # The export's deductions apply only to its own column of money.
         for role in ("discount", "order_discount", "order_refund"):
             self.find(role)
         for role in ("subtotal", "order_total", "order_tax", "shipping"):
@@ -375,7 +371,7 @@ class _Choice:
             self.clue("price")
 
     def _find_in_order_table(self, role: str) -> None:
-        """There, a column that is simply called "Discount" is the order's."""
+        """In the order table, a column that is simply called "Discount" is the order's."""
         for name, part in self.header.parts.items():
             if part == "order" and is_usual(name, role.removeprefix("order_")):
                 if name in self.chosen.get("discount_rate", ()):
@@ -389,9 +385,7 @@ class _Choice:
 
 def _not_found(lacking: list[str], choice: _Choice) -> OptionError:
     """The error for a table with no basket or no item, with the columns that look the part."""
-    header = choice.header
-    taken = {ROW, *header.parts, *(name for names in choice.chosen.values() for name in names)}
-    free = [name for name in dict.fromkeys(header.names) if name and name not in taken]
+    header, free = choice.header, list(filter(None, choice.unused()))
     likely: dict[str, Any] = _likely(lacking, choice.peek(free[:100])) if free else {}
     visit = header.usual("customer")[:1] + header.usual("date")[:1]
     if "basket" in lacking and len(visit) == 2 and likely.get("basket", visit[0]) in visit:

@@ -77,9 +77,8 @@ def _table_called(wanted: str | None, tables: list[str], name: str) -> str:
     found = found or [own for own in tables if own.lower() == str(wanted).lower()]
     if wanted is not None and (found or "." in wanted):
         return found[0] if found else wanted
-    listing = ", ".join(map(repr, tables[:_MOST_LISTED])) + ", and more" * (
-        len(tables) > _MOST_LISTED
-    )
+    more = ", and more" if len(tables) > _MOST_LISTED else ""
+    listing = ", ".join(map(repr, tables[:_MOST_LISTED])) + more
     lack = "is a database" if wanted is None else f"has no table {wanted!r}"
     has = f"Its tables are {listing}" if tables else "It has no tables"
     raise OptionError(f"{name} {lack}: give `table` or `query`. {has}.")
@@ -116,7 +115,7 @@ def _by_duckdb(path: Path, name: str) -> Iterator[Connection]:
     def tables() -> list[str]:
         return [table for (table,) in link.sql("SHOW TABLES").fetchall()]
 
-    with _told(name, duckdb.Error), duckdb.connect(path, read_only=True) as link:
+    with _reporting(name, duckdb.Error), duckdb.connect(path, read_only=True) as link:
         yield Connection(run, tables, select)
 
 
@@ -136,9 +135,8 @@ def _by_sqlalchemy(source: str | Path, name: str) -> Iterator[Connection]:
 
     def select(table: str, names: Sequence[str], limit: int | None) -> str:
         schema, _, own = ("", "", table) if table in tables() else table.rpartition(".")
-        columns: list[Any] = [sa.column(sa.quoted_name(name, True)) for name in names] or [
-            sa.text("*")
-        ]
+        named: list[Any] = [sa.column(sa.quoted_name(name, True)) for name in names]
+        columns = named or [sa.text("*")]
         query = sa.select(*columns).select_from(sa.table(own, schema=schema or None)).limit(limit)
         text = str(query.compile(link, compile_kwargs={"literal_binds": True}))
         return text.replace("%%", "%") if "format" in link.dialect.paramstyle else text
@@ -147,7 +145,7 @@ def _by_sqlalchemy(source: str | Path, name: str) -> Iterator[Connection]:
         return sorted([*sa.inspect(link).get_table_names(), *sa.inspect(link).get_view_names()])
 
     engine, secrets = _engine(source, name)
-    with _told(name, sa.exc.SQLAlchemyError, secrets), engine.connect() as link:
+    with _reporting(name, sa.exc.SQLAlchemyError, secrets), engine.connect() as link:
         if engine.name == "postgresql":
             link.execution_options(postgresql_readonly=True)
         elif engine.name in ("mysql", "mariadb"):
@@ -161,22 +159,18 @@ def _engine(source: str | Path, name: str) -> tuple[Any, list[str]]:
 
     if isinstance(source, Path):
         address = f"{source.resolve().as_uri()}?mode=ro"
-        return sa.create_engine(
+        engine = sa.create_engine(
             "sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=sa.NullPool
-        ), []
+        )
+        return engine, []
     # SQLAlchemy would take what follows an @ in a password for the host, and name it in an error.
     parts = _PASSWORD.fullmatch(source)
     try:
         url = sa.make_url(parts[1] + parts[3] if parts else source)
         url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
         is_mysql = url.get_backend_name() in ("mysql", "mariadb")
-        url = url.set(
-            password=unquote(parts[2])
-            if parts
-            else os.environ.get("MYSQL_PWD")
-            if is_mysql
-            else None
-        )
+        default = os.environ.get("MYSQL_PWD") if is_mysql else None
+        url = url.set(password=unquote(parts[2]) if parts else default)
         if url.drivername in _DRIVERS.values():
             url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
         engine = sa.create_engine(url, poolclass=sa.NullPool)
@@ -192,8 +186,8 @@ def _engine(source: str | Path, name: str) -> tuple[Any, list[str]]:
 
 
 @contextmanager
-def _told(name: str, kind: type[Exception], secrets: Sequence[str] = ()) -> Iterator[None]:
-    """Turn a driver's error into ours. It may quote whatever it was given."""
+def _reporting(name: str, kind: type[Exception], secrets: Sequence[str] = ()) -> Iterator[None]:
+    """Turn a driver's error into an InputError, without any of the `secrets` that it quotes."""
     try:
         yield
     except (kind, TypeError) as error:  # Drivers raise the latter for a setting that they lack.
@@ -205,7 +199,7 @@ def _told(name: str, kind: type[Exception], secrets: Sequence[str] = ()) -> Iter
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
-    """Python's search for cycles, among rows that have none, would take a third of the time."""
+    """Pause the garbage collector, which would take a third of the time to fetch the rows."""
     was_on = gc.isenabled()
     gc.disable()
     try:

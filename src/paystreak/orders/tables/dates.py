@@ -127,9 +127,7 @@ def _from_text(text: pl.Series, order: DateOrder | None, place: str) -> Times:
     clocks = parts.select(clock=_time_of_day(), offset=_offset())
     offsets = clocks["offset"]
     local = (days + clocks["clock"]).gather(codes)
-    if not offsets.count():
-        return Times(local, None, notes)
-    return Times(local, offsets.gather(codes), notes)
+    return Times(local, offsets.gather(codes) if offsets.count() else None, notes)
 
 
 def _number(part: str) -> pl.Expr:

@@ -16,15 +16,8 @@ import polars as pl
 from paystreak.model.errors import InputError
 from paystreak.orders.files import File
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.tables.base import (
-    SAMPLE,
-    SURPLUS,
-    Table,
-    all_named,
-    blaming,
-    find_header,
-)
-from paystreak.orders.tables.cells import run_starts
+from paystreak.orders.tables.base import SAMPLE, SURPLUS, Table, all_named, blaming, find_header
+from paystreak.orders.tables.cells import own_categorical, run_starts
 from paystreak.orders.tables.columns import Header, header_score
 from paystreak.orders.tables.exports import export_of
 
@@ -38,9 +31,8 @@ def open_csv(file: File, options: ReadOptions) -> Table | None:
     head = io.StringIO(file.data[:_HEAD_BYTES].decode(errors="ignore"), newline="").readlines()
     if "\0" in "".join(head[:1]):
         raise InputError(f"{file.name} is not a file of orders, or needs an `encoding`")
-    if (whole := _QUOTED_WHOLE.fullmatch(next(iter(head), ""))) and header_score(
-        re.split(r'[",;]+', whole[1]), frozenset()
-    ) > 2:
+    quoted = _QUOTED_WHOLE.fullmatch(next(iter(head), ""))
+    if quoted and header_score(re.split(r'[",;]+', quoted[1]), frozenset()) > 2:
         raise InputError(
             f"{file.name}, row 1: the whole header is in one pair of quotes. Remove them."
         )
@@ -100,7 +92,7 @@ class _Gathered:
     def __init__(self, roles: dict[str, str], *, is_large: bool) -> None:
         shared = {name: role for name, role in roles.items() if role in _PER_BASKET}
         coded = [SURPLUS, *(name for name in roles if name not in shared)]
-        self._kinds: Any = {name: pl.Categorical(pl.Categories.random()) for name in coded}
+        self._kinds: Any = {name: own_categorical() for name in coded}
         self._shared = shared if is_large else {}
         self._heads: list[pl.DataFrame] = []
         self._sizes: list[np.ndarray] = []
@@ -117,7 +109,7 @@ class _Gathered:
         self.frames.append(frame.drop(names))
 
     def _compact(self, cells: pl.Series) -> pl.Series:
-        """As numbers or times if that loses nothing, and else a copy, which lets the block go."""
+        """As numbers or times if that loses nothing, or else copied, so the block can be freed."""
         if self._shared[cells.name] == "time":
             times = cells.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False)
             is_plain = times.count() == cells.count() == (cells.str.len_bytes() == 19).sum()
@@ -128,9 +120,7 @@ class _Gathered:
     def whole(self) -> pl.DataFrame:
         if self._shared:
             kinds = pl.concat((own.clear() for own in self._heads), how="vertical_relaxed").schema
-            codes = {
-                n: pl.Categorical(pl.Categories.random()) for n in kinds if kinds[n] == pl.String
-            }
+            codes = {name: own_categorical() for name in kinds if kinds[name] == pl.String}
             for frame, sizes in zip(self.frames, self._sizes, strict=True):
                 heads = self._heads.pop(0).cast(kinds).cast(codes)  # type: ignore[arg-type]
                 frame.hstack(heads[np.arange(len(sizes)).repeat(sizes)], in_place=True)
@@ -180,7 +170,7 @@ def _has_loose_quotes(data: bytes, separator: str) -> bool:
 
 
 def _requoted(data: bytes, separator: str, name: str, before: int) -> Iterator[str]:
-    """Rows that follow so many others, each quoted in the standard way that Polars needs.
+    """The rows, quoted in the standard way that Polars needs. `before` rows precede them.
 
     A loose quote is harmless within its line. A row of several lines must be quoted properly, or
     an unclosed quote would swallow the rows after it.

@@ -28,7 +28,7 @@ from paystreak.orders.tables.names import is_usual, simplified, stem
 from paystreak.orders.tables.rows import Rows
 from paystreak.orders.tables.runs import Runs
 
-_PROOF = 3  # So many baskets or lines do not show a pattern by chance.
+_PROOF = 3  # A pattern in this many baskets or lines is not put down to chance.
 _SAMPLE = 2_000
 _TAX_RATES = np.array([5, 5.5, 6, 7, 8, 9, 10, 11, 12, 15, 16, 18, 19, 20, 21, 22, 23, 24, 25])
 _SLIPS = 0.02  # The share of rows that may break a rule which still holds.
@@ -112,10 +112,9 @@ class MoneyDoubts:
         columns = replace(columns, clues=clues)
         if columns.export is not None:
             is_taxed = "tax" in clues and not self._is_in_dollars(clues.get("currency"))
-            is_inside = is_taxed and self._holds_tax(
-                self._numbers(str(columns.value)), clues["tax"]
-            )
-            return replace(columns, tax=clues["tax"]) if is_inside else columns
+            if is_taxed and self._holds_tax(self._numbers(str(columns.value)), clues["tax"]):
+                return replace(columns, tax=clues["tax"])
+            return columns
         if self._options.value is not None:
             is_money = not is_usual(str(columns.value), "quantity")
             for role in {"discount", "refund"}.intersection(clues if is_money else ()):
@@ -138,7 +137,8 @@ class MoneyDoubts:
         price, quantity = columns.price, columns.quantity
         if not price or not quantity or self._options.price or price in self._rows.lenders:
             return columns
-        if stem(quantity) == "jumlah" and not self._options.quantity:  # A count, or an amount.
+        # In Indonesian, "jumlah" is either a count or an amount of money.
+        if stem(quantity) == "jumlah" and not self._options.quantity:
             count, each = np.abs(self._numbers(quantity)), np.abs(self._numbers(price))
             if ((count >= each / 2) & (each >= 100)).mean() > 1 - _SLIPS:
                 clues = {**columns.clues, "amount": quantity}
@@ -175,30 +175,24 @@ class MoneyDoubts:
     def _with_discount_and_tax(self, columns: Columns) -> Columns:
         clues = columns.clues
         stated, discount = columns.value or clues.get("total"), clues.get("discount")
-        price, quantity = (
-            columns.price or clues.get("price"),
-            columns.quantity or clues.get("quantity"),
-        )
-        if (
-            stated
-            and price
-            and quantity
-            and (found := self._by_sums(columns, stated, price, quantity))
-        ):
-            return found
+        price = columns.price or clues.get("price")
+        quantity = columns.quantity or clues.get("quantity")
+        if stated and price and quantity:
+            found = self._by_sums(columns, stated, price, quantity)
+            if found is not None:
+                return found
         value, tax = stem(columns.value or ""), clues.get("tax")
         if tax and re.search("(?<!sub)total|gesamt|totaal", value) and not price:
             return self._without_tax(columns, str(columns.value), tax)
         if discount and value == "subtotal":
-            raise self._asking_about(
-                discount, f"is {columns.value!r} before or after {discount!r}?"
-            )
+            doubt = f"is {columns.value!r} before or after {discount!r}?"
+            raise self._asking_about(discount, doubt)
         if discount and (not value or value in usual.GROSS_VALUES or is_usual(value, "price")):
             return replace(columns, **self._discount_by_name(discount))
         return columns
 
     def _by_sums(self, columns: Columns, stated: str, price: str, quantity: str) -> Columns | None:
-        """Find how a stated total comes about. None if the rows do not show it."""
+        """The columns to use, by which formula gives the `stated` total. None if none does."""
         total, each, count = map(self._numbers, (stated, price, quantity))
         discount, tax = columns.clues.get("discount"), columns.clues.get("tax")
         gross, taxes = each * count, self._numbers(tax) if tax else 0
@@ -210,26 +204,19 @@ class MoneyDoubts:
         def fits(worth: Any, rows: np.ndarray = known) -> bool:
             return bool(rows.any()) and (np.abs(total - worth) > slack)[rows].mean() <= _SLIPS
 
-        is_free = not self._options.given() & {"price", "quantity", "cost"}
+        may_choose = not self._options.given() & {"price", "quantity", "cost"}
         clues = {**columns.clues, "quantity": quantity}
         by_value = replace(columns, value=stated, price=None, quantity=None, clues=clues)
         by_price = replace(columns, value=None, price=price, quantity=quantity)
-        if (
-            is_free
-            and fits(each)
-            and fits(each, known & (count != 1))
-            and not fits(gross, known & (count != 1))
-        ):
+        several = known & (count != 1)
+        if may_choose and fits(each) and fits(each, several) and not fits(gross, several):
             return by_value
         if discount:
             off = np.abs(self._numbers(discount))
             rates, cut = off / (100 if off.max() > 1 else 1), known & (off > 0)
             nets = {"discount": gross - off * np.sign(gross), "discount_rate": gross * (1 - rates)}
-            if (
-                is_free
-                and not columns.refund
-                and any(fits(net, cut) for net in (*nets.values(), gross - off * count))
-            ):
+            any_nets = *nets.values(), gross - off * count  # The discount may be per unit.
+            if may_choose and not columns.refund and any(fits(net, cut) for net in any_nets):
                 return by_value
             for role, net in nets.items():
                 if fits(net, cut) or fits(net + taxes, cut):
@@ -241,25 +228,13 @@ class MoneyDoubts:
             return replace(by_price, **self._discount_by_name(discount)) if is_before else None
         if tax and fits(gross + taxes, known & (taxes != 0)):
             return by_price
-        if (
-            tax
-            and fits(gross, known & (taxes != 0))
-            and "total" in stem(stated)
-            and "sub" not in stem(stated)
-        ):
+        is_total = "total" in stem(stated) and "sub" not in stem(stated)
+        if tax and is_total and fits(gross, known & (taxes != 0)):
             return self._without_tax(columns, stated, tax)
         short = known & (np.abs(total) < np.abs(gross) - slack)
-        if (
-            is_free
-            and not columns.value
-            and short.sum() > _SLIPS * known.sum()
-            and not (
-                columns.discount
-                or columns.discount_rate
-                or columns.order_discount
-                or "refund" in clues
-            )
-        ):
+        has_discount = columns.discount or columns.discount_rate or columns.order_discount
+        is_explained = columns.value or has_discount or "refund" in clues
+        if may_choose and not is_explained and short.sum() > _SLIPS * known.sum():
             place = self._rows.place(int(short.argmax()))
             doubt = f"{place}: {stated!r} is less than {quantity!r} times {price!r}."
             raise asking(

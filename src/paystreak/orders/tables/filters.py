@@ -97,9 +97,8 @@ def _readings(rows: Rows, name: str, options: ReadOptions) -> list[pl.Series]:
             amount = read_amounts({name: text}, options.decimal, rows.prefers_point, "")[0][name]
             numbers = pl.Series(amount.exact.units.astype(float) / 10**amount.exact.scale)
             if len(amount.unreadable) <= most_gaps and amount.exact.largest() < 2**53:
-                readings.append(
-                    blanked(numbers, pl.Series(np.isin(np.arange(len(text)), amount.unreadable)))
-                )
+                is_unreadable = np.isin(np.arange(len(text)), amount.unreadable)
+                readings.append(blanked(numbers, pl.Series(is_unreadable)))
             elif text.cast(pl.Int128, strict=False).null_count() <= most_gaps:
                 readings.append(text.cast(pl.Int128, strict=False))
     if not readings and text.count() and _count(text, _DATE) + most_gaps >= len(text):
@@ -127,11 +126,7 @@ def item_traits(
         usual = counts.sort("len", "value", descending=[True, False]).unique("item", keep="first")
         traits = traits.scatter(usual["item"], usual["value"])
     if is_met is not None:
-        traits = traits.scatter(
-            np.flatnonzero(np.bincount(items[is_met], minlength=len(ids)) == 0), BARRED
-        )
-    return {
-        id: trait
-        for id, trait in zip(ids.to_list(), traits.to_list(), strict=True)
-        if id is not None
-    }
+        barred = np.flatnonzero(np.bincount(items[is_met], minlength=len(ids)) == 0)
+        traits = traits.scatter(barred, BARRED)
+    pairs = zip(ids.to_list(), traits.to_list(), strict=True)
+    return {id: trait for id, trait in pairs if id is not None}

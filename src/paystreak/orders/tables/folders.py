@@ -20,6 +20,7 @@ import polars as pl
 from paystreak.model import progress
 from paystreak.model.errors import InputError, OptionError
 from paystreak.model.schedule import Period
+from paystreak.model.span import Span
 from paystreak.model.times import DAY, to_micros
 from paystreak.orders.files import load
 from paystreak.orders.options import ReadOptions
@@ -39,11 +40,14 @@ _OF_A_WHOLE_ORDER = {
 }
 _OF_RETURNS = "basket", "customer", "quantity"
 _ALL_TIME = -(2**62), 2**62
+_MONTH, _YEAR = Span.of("month", "1mo"), Span.of("year", "12mo")
 
 
 def with_folders(table: Table, folders: Mapping[str, str | None]) -> Table:
     """The table with its folders' columns, apart from those that it has itself."""
     added = {name: cell for name, cell in folders.items() if not table.header.matching(name)}
+    if not added:
+        return table
 
     def widened(read: Any, names: Iterable[str]) -> pl.DataFrame:
         roles = names if isinstance(names, dict) else dict.fromkeys(names, "")
@@ -55,11 +59,7 @@ def with_folders(table: Table, folders: Mapping[str, str | None]) -> Table:
         return widened(lambda own: table.head(list(own)), names).select(names)
 
     header = replace(table.header, names=[*table.header.names, *added])
-    return (
-        replace(table, header=header, load=partial(widened, table.load), head=head)
-        if added
-        else table
-    )
+    return replace(table, header=header, load=partial(widened, table.load), head=head)
 
 
 def needed_partitions(files: list[Any], options: ReadOptions, period: Period) -> list[Any]:
@@ -69,7 +69,8 @@ def needed_partitions(files: list[Any], options: ReadOptions, period: Period) ->
     folders = [folder_columns(name_of(file)) for file in files]
     meets, is_by_key = _meeting_where(pl.DataFrame(folders, infer_schema_length=None), options)
     spans = np.array(list(map(_span_of, folders)))
-    core = near = meets & _overlapping(spans, period, 0)
+    # The `core` files lie in the period, and the `near` ones may hold some of its sales.
+    core = meets & _overlapping(spans, period, 0)
     if core.all() or not core.any() or not (first := _opened(files[core.argmax()], options)):
         return files
     if (margin := _margin(first, spans[core.argmax()], options)) is None:
@@ -81,13 +82,14 @@ def needed_partitions(files: list[Any], options: ReadOptions, period: Period) ->
     reaches = dict.fromkeys(order, meets) if quantity else {}
     if customer and quantity and options.returns != "apart":
         reaches[customer[0]] = meets | (not is_by_key)
-    rivals = np.any([near, *reaches.values()], axis=0)
-    # To look for returns in text would be to read it all.
+    candidates = np.any([near, *reaches.values()], axis=0)
+    # A text file would have to be read whole to look for returns, so every candidate is kept.
     if not all(map(has_parquet_name, files)):
-        return list(compress(files, rivals))
-    if not (rivals & ~core).any():
+        return list(compress(files, candidates))
+    if not (candidates & ~core).any():
         return list(compress(files, core))
-    opened = {at: _opened(files[at], options, is_needed=core[at]) for at in np.flatnonzero(rivals)}
+    places = np.flatnonzero(candidates)
+    opened = {at: _opened(files[at], options, is_needed=core[at]) for at in places}
     tables = {int(at): table for at, table in opened.items() if table}
     needed = {at for at in tables if near[at]}
     if reaches:
@@ -106,12 +108,9 @@ def _meeting_where(folders: pl.DataFrame, options: ReadOptions) -> tuple[np.ndar
             roles = "outlet", "customer", "date"
             if all(own in known or any(is_usual(own, role) for role in roles) for own in names):
                 rows = Rows(folders.cast(pl.String), [(0, "the folders", 1)], True)
-                is_named = folders.select(
-                    pl.all_horizontal(pl.col(condition.columns.values()).is_not_null())
-                )
-                return condition.met_by(
-                    rows, options
-                ) | ~is_named.to_series().to_numpy(), names <= keys
+                has_gap = pl.any_horizontal(pl.col(condition.columns.values()).is_null())
+                is_unknown = folders.select(has_gap).to_series().to_numpy()
+                return condition.met_by(rows, options) | is_unknown, names <= keys
     return np.ones(folders.height, bool), True
 
 
@@ -127,11 +126,7 @@ def _span_of(folders: Mapping[str, str | None]) -> tuple[int, int]:
         start = to_micros(datetime(year, month, day))
         if len(parts) == 3:
             return start, start + DAY
-        return start, to_micros(
-            datetime(
-                year + (len(parts) == 1 or month == 12), 1 if len(parts) == 1 else month % 12 + 1, 1
-            )
-        )
+        return start, (_YEAR if len(parts) == 1 else _MONTH).end_after(start)
     return _ALL_TIME
 
 
@@ -161,13 +156,13 @@ def _margin(table: Table, span: np.ndarray, options: ReadOptions) -> int | None:
 def _columns(header: Header, role: str, options: ReadOptions) -> list[str]:
     if named := options.columns(role):
         return [column for name in named for column in header.matching(name)]
-    return (
-        header.usual("date") or header.usual("clock") if role == "time" else header.usual(role)
-    )[:1]
+    if role == "time":
+        return (header.usual("date") or header.usual("clock"))[:1]
+    return header.usual(role)[:1]
 
 
 def _opened(file: Any, options: ReadOptions, *, is_needed: bool = True) -> Table | None:
-    """A file that is looked at only to make sure may be one that is still being written."""
+    """The file's table. One that is not needed may be half written, which is only a warning."""
     try:
         table = next(open_tables([load(file, options)], options), None)
         if not (is_needed or is_parquet(file)):

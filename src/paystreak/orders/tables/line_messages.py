@@ -38,25 +38,20 @@ def read_lines(records: list[dict[str, Any]], options: ReadOptions) -> list[Line
     lines: dict[int, Line] = {}
     for indexes in groups.values():
         own = [records[index] for index in indexes]
-        read = _read_alike if key_of_lines(own[0]) is None else _read_orders
+        read = _read_single_lines if key_of_lines(own[0]) is None else _read_orders
         lines.update(zip(indexes, read(own, options), strict=True))
     return [lines[index] for index in range(len(records))]
 
 
-def _read_alike(records: list[dict[str, Any]], options: ReadOptions) -> list[Line]:
+def _read_single_lines(records: list[dict[str, Any]], options: ReadOptions) -> list[Line]:
     named = _named_columns(records[0], options)
     for role in sorted(named.given() & {"order_discount", "order_refund"}):
         raise OptionError(
             f"{option(role)} needs a whole order at once: send each order as one message"
         )
-    own_id = next(
-        (
-            n
-            for n in records[0]
-            if stem(n) in usual.LINE_IDS and n not in (*named.basket, named.item)
-        ),
-        None,
-    )
+    taken = *named.basket, named.item
+    line_ids = (name for name in records[0] if stem(name) in usual.LINE_IDS and name not in taken)
+    own_id = next(line_ids, None)
     lines = []
     for record, (line, order) in zip(records, _as_baskets(records, named, options), strict=True):
         key = id_of(record[own_id]) if own_id else None

@@ -17,7 +17,7 @@ from paystreak.orders.options import ReadOptions
 from paystreak.orders.sources import expand, is_file_like
 from paystreak.orders.tables.amounts import read_amounts
 from paystreak.orders.tables.base import Table
-from paystreak.orders.tables.cells import as_ids, encode
+from paystreak.orders.tables.cells import as_ids, encode, own_categorical
 from paystreak.orders.tables.columns import ROW, Header, Part
 from paystreak.orders.tables.names import is_usual, simplified
 from paystreak.orders.tables.opening import from_memory, open_tables
@@ -31,7 +31,7 @@ class Lookup:
     role: str
     table: Table
     keys: dict[str, str]
-    """For each column of the lines that it is joined on, its own."""
+    """The columns to join on: from the name in the lines to the name in this table."""
     names: dict[str, str]
     """Its other columns, by what they are called beside those of the lines."""
 
@@ -164,8 +164,7 @@ def _joined_ids(keys: pl.DataFrame) -> pl.Series:
 
 def _compact(column: pl.Series) -> pl.Series:
     """Text as codes, which are quicker to copy to every line."""
-    is_text = column.dtype == pl.String
-    return column.cast(pl.Categorical(pl.Categories.random())) if is_text else column
+    return column.cast(own_categorical()) if column.dtype == pl.String else column
 
 
 def _find(

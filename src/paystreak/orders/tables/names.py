@@ -86,10 +86,8 @@ PLURAL_ITEMS = _any(
 )
 BARE_NAMES = _any("name title nom nombre nome naam nama")
 """In a table of products, these are the product's."""
-LINE_IDS = _pairs("line lineitem orderline orderitem orderdetail orderdetails row", _ID) | {
-    "id",
-    "line",
-}
+_LINES = "line lineitem orderline orderitem orderdetail orderdetails row"
+LINE_IDS = _pairs(_LINES, _ID) | {"id", "line"}
 NET_VALUES = _pairs("net", "sales amount revenue total value price") | _any("nettoumsatz")
 PROFITS = _any("profit margin grossprofit netprofit gewinn marge lucro margen winst laba")
 GROSS_VALUES = _any("grosssales extendedprice")

@@ -79,21 +79,19 @@ def _are_exports(
     are_chunks: bool,
 ) -> bool:
     """An order is exported again if its last two pieces share their time and half their items."""
-    run_of = np.repeat(np.arange(len(runs.sizes)), runs.sizes)[shared]
+    run_of = runs.run_of_rows()[shared]
+    instants = runs.cells.get_column("instants", default=None)
     lines = pl.DataFrame(
         {
             "order": runs.owners[shared],
             "table": tables[shared],
             "item": encode_ids(rows.frame[columns.item].gather(shared))[0],
-            "time": runs.cells["instants"].gather(run_of)
-            if "instants" in runs.cells
-            else np.zeros_like(shared),
+            "time": np.zeros_like(shared) if instants is None else instants.gather(run_of),
             "row": shared,
         }
     )
     age = pl.col("table").rank("dense", descending=True).over("order")
-    new, old = (age == 1), (age == 2)
-    lines = lines.with_columns(new=new, old=old)
+    lines = lines.with_columns(new=age == 1, old=age == 2)
     items, times = pl.col("item"), pl.col("time")
     of_new, of_old = items.filter("new").unique(), items.filter("old").unique()
     orders = lines.group_by("order", maintain_order=True).agg(
@@ -113,8 +111,8 @@ def _are_exports(
     row = int(orders["row"].filter(~is_again)[0])
     id = runs.cells["ids"][int(run_of[shared.searchsorted(row)])]
     doubt = (
-        f"{rows.place(row)}: order {quoted(id)} is"
-        " there earlier too, with other items or another time, though many such orders have"
-        " the same items. Are these exports that overlap, parts of one table, or different orders?"
+        f"{rows.place(row)}: order {quoted(id)} is there earlier too, with other items or another"
+        " time, though many such orders have the same items. Are these exports that overlap,"
+        " parts of one table, or different orders?"
     )
     raise asking(doubt, *({"repeats": choice} for choice in ("replace", "add", "new")))

@@ -35,16 +35,19 @@ def match_returns(
     buyers: np.ndarray,
     turns: np.ndarray,
 ) -> Matching:
-    """`owners` has each line's basket. `buyers` and `turns` have a basket's customer and place."""
+    """Move each return that has a sale into that sale's basket.
+
+    The first four arrays are per line, and `owners` has its basket. `buyers` and `turns` are per
+    basket: its customer's code, and its rank in time.
+    """
     has_sale = np.zeros(len(buyers), bool)
     has_sale[owners[quantities > 0]] = True
     returns = np.flatnonzero(quantities < 0)
     returns = returns[~has_sale[owners[returns]]]
     known = returns[buyers[owners[returns]] != NO_CUSTOMER]
     pairs = buyers[owners].astype(np.int64) << 32 | items
-    lines = pl.DataFrame({"pair": pairs, "basket": owners, "turn": turns[owners]}).with_row_index(
-        "line"
-    )
+    lines = pl.DataFrame({"pair": pairs, "basket": owners, "turn": turns[owners]})
+    lines = lines.with_row_index("line")
     related = lines.filter(pl.col("pair").is_in(np.unique(pairs[known])))
     sales = related.filter(quantities[related["line"].to_numpy()] > 0)
     moves = (

@@ -35,6 +35,7 @@ class Lender(NamedTuple):
     link: str
     """The lines' column that holds the row of that table, which is null if it has none."""
     key: str
+    """The lines' column by which the two were joined."""
 
 
 @dataclass
@@ -114,9 +115,8 @@ class Rows:
         if lender := self.lenders.get(column):
             if (row := self.frame[lender.link][int(rows[0])]) is None:
                 key = as_text(self.frame[lender.key].slice(int(rows[0]), 1))[0]
-                return (
-                    f"{place}, column {lender.key!r}: {quoted(key)} is not in {lender.rows.source}"
-                )
+                table = lender.rows.source
+                return f"{place}, column {lender.key!r}: {quoted(key)} is not in {table}"
             place = lender.rows.place(row)
         if column in MISFITS:
             cause = f": {quoted(cell)} {MISFITS[column]}"

@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     """The runs as the baskets hold them. None if they are in that order already."""
     starts: np.ndarray
     fields: dict[str, Any]
-    """The columns of `Baskets`. If there are offsets, a clock has yet to read the times."""
+    """The columns of `Baskets`. With offsets, times are in UTC until `in_time_order`."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Runs:
     def count(self) -> int:
         """How many baskets there are."""
         return int(self.baskets.max(initial=-1)) + 1
+
+    def run_of_rows(self) -> np.ndarray:
+        """Per row, the index of its run."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     def having(self, rows: np.ndarray) -> np.ndarray:
         """Per row, whether its basket has any of the rows in a mask."""
@@ -101,8 +105,7 @@ class Runs:
 def read_runs(rows: Rows, columns: Columns, options: ReadOptions) -> Runs:
     """Find the runs, and reject the rows of those that have no basket or no time."""
     others = columns.by, columns.customer, columns.clues.get("outlet")
-    shared = [*columns.basket, *columns.time, *filter(None, others)]
-    shared = list(dict.fromkeys(shared))
+    shared = list(dict.fromkeys([*columns.basket, *columns.time, *filter(None, others)]))
     if options.repeats == "new" and (pieces := rows.pieces()) is not None:
         rows.frame = rows.frame.with_columns(pl.Series(_TABLE, pieces))
         shared.append(_TABLE)

@@ -193,6 +193,7 @@ Unfold = Callable[[pl.DataFrame], pl.DataFrame]
 def _unfolding(
     table: Table, layout: Layout, folded: list[str], made: list[str], unfold: Unfold
 ) -> Table:
+    """The table with its `folded` columns replaced by those `made` by `unfold`, as it is loaded."""
     kept = [name for name in table.header.names if name not in {*folded, *made}]
     parts: dict[str, Part] = dict.fromkeys(kept, "order")
 
@@ -251,15 +252,13 @@ def _list_column(table: Table, options: ReadOptions) -> str | None:
     found = [cells.name for cells in sample if _mark_of(cells) and not is_usual(cells.name, "date")]
     found = [name for name in found if len(found) == 1 or sample[name].dtype == pl.List]
     is_alone = all(name in found or _describes_basket(name, header.names) for name in header.names)
-    return (
-        found[0]
-        if found and (is_alone or options.layout or _mark_of(sample[found[0]]) == "[")
-        else None
-    )
+    if found and (is_alone or options.layout or _mark_of(sample[found[0]]) == "["):
+        return found[0]
+    return None
 
 
 def _mark_of(cells: pl.Series) -> str | None:
-    """What parts the lists in a column: a bar, a semicolon or a comma, or "[" if they are real."""
+    """The separator of the lists in a column, or "[" if they are nested or in brackets."""
     if cells.dtype.is_nested():
         return "[" if cells.dtype.base_type() in (pl.List, pl.Array) else None
     if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
@@ -323,9 +322,8 @@ def _from_lists(table: Table, options: ReadOptions) -> Table:
                 f"{header.source}, row {uneven[0] + table.first_row:,}: the lists in "
                 f"{' and '.join(map(repr, marks))} are not of one length"
             )
-        lines = (
-            lists.with_row_index(ROW).filter(lengths.max_horizontal() > 0).explode(lists.columns)
-        )
+        filled = lists.with_row_index(ROW).filter(lengths.max_horizontal() > 0)
+        lines = filled.explode(lists.columns)
         return lines.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
 
     return _unfolding(table, "list", list(marks), list(made.values()), unfold)

@@ -59,6 +59,7 @@ class _Marks:
         return np.array(passes, bool)[self._codes]
 
     def unsold(self, columns: Columns, runs: Runs, options: ReadOptions) -> np.ndarray:
+        """A mask of the rows that this column marks, whether it holds statuses or flags."""
         rows, name = self._rows, self._name
         marked = self.rows_with(usual.means_unsold)
         if marked.any() or usual.stem(name) in usual.STATUSES:

@@ -49,10 +49,9 @@ def _may_be_negative(cells: pl.Series) -> bool:
     """Beside a column of values, quantities need only be read if some are returns."""
     if cells.dtype.is_numeric():
         return True
-    spellings = (
-        cells.dtype.categories.to_series() if isinstance(cells.dtype, pl.Categorical) else cells
-    )
-    return bool(spellings.cast(pl.String).str.contains(r"[^\d.,\s]").any())
+    if isinstance(cells.dtype, pl.Categorical):
+        cells = cells.dtype.categories.to_series()
+    return bool(cells.cast(pl.String).str.contains(r"[^\d.,\s]").any())
 
 
 class Worth:
@@ -219,23 +218,21 @@ class _Deductions:
         self._scale = max(2, *(exact.scale for exact in money.values()))
         scaled = {role: Exact(exact.at(self._scale), self._scale) for role, exact in money.items()}
         # Spreading multiplies an order's amount by a line's worth.
-        room = max(exact.largest() for exact in scaled.values()) ** 2 * int(
-            runs.sums(np.ones(len(gross.units), int)).max(initial=1)
-        )
+        longest = int(runs.sums(np.ones(len(gross.units), int)).max(initial=1))
+        room = max(exact.largest() for exact in scaled.values()) ** 2 * longest
         self._money = {role: exact.with_room(room) for role, exact in scaled.items()}
-        self._stated = {
+        self._unreadable = {
             role: amounts[name].unreadable for role, name in self._names.items() if name
         }
         self._gross = self._net = self._money["gross"]
         self._off: dict[str, np.ndarray] = {}
 
     def _rates(self, name: str, amounts: Mapping[str, Amount]) -> Exact:
-        """A column with a percent sign, with no fractions or with a number above 1 is percent."""
+        """Shares of 1. A percent sign, a number above 1, or whole "pct" values mean percent."""
         rates, cells = amounts[name].exact, as_text(self._rows.frame[name])
         if amounts[name].currency:
-            is_money = cells.str.contains(r"\p{Sc}|\p{L}").fill_null(False) & pl.Series(
-                rates.units != 0
-            )
+            has_currency = cells.str.contains(r"\p{Sc}|\p{L}").fill_null(False)
+            is_money = has_currency & pl.Series(rates.units != 0)
             self._rows.reject(is_money.arg_true().to_numpy(), name, "a share, as the others are")
         is_percent = cells.str.contains("%", literal=True).any()
         is_percent |= rates.scale == 0 and bool(re.search("pct|p[er]+[cz]ent", usual.stem(name)))
@@ -245,6 +242,7 @@ class _Deductions:
         return Exact(units, scale)
 
     def net(self) -> tuple[Exact, dict[str, Decimal]]:
+        """Each row's net worth, and the total that came off for each cause."""
         for role in ("discount_rate", "discount"):
             self._take_off_lines("discounts", role)
         self._take_off_orders("discounts", self._order_discounts())
@@ -275,10 +273,8 @@ class _Deductions:
 
     def _take_off_orders(self, cause: str, amounts: np.ndarray) -> None:
         if amounts.any():
-            counts = self._rows.sound()
-            self._take_off(
-                cause, spread_over(amounts, self._runs, np.maximum(self._net, 0), counts)
-            )
+            weights = np.maximum(self._net, 0)
+            self._take_off(cause, _spread_over(amounts, self._runs, weights, self._rows.sound()))
 
     def _of_orders(self, role: str) -> np.ndarray:
         """Per basket, the size of an amount that stands on one of its rows or on all."""
@@ -293,8 +289,8 @@ class _Deductions:
 
     def _is_stated(self, role: str) -> np.ndarray:
         """Per basket, whether any of its rows has a number in a column."""
-        filled = np.full(len(self._gross), role in self._stated)
-        filled[self._stated.get(role, [])] = False
+        filled = np.full(len(self._gross), role in self._unreadable)
+        filled[self._unreadable.get(role, [])] = False
         return self._runs.sums(filled.astype(int)) > 0
 
     def _kept(self) -> np.ndarray:
@@ -309,9 +305,8 @@ class _Deductions:
         # Such an export's discount includes those of the lines, and may be one on the shipping.
         stated = np.maximum(amounts - self._runs.sums(self._gross - self._net), 0)
         short = kept - self._of_orders("subtotal")
-        is_shown = self._is_stated("subtotal") & (
-            (short > 0) | (stated <= self._of_orders("shipping"))
-        )
+        is_shown = (short > 0) | (stated <= self._of_orders("shipping"))
+        is_shown &= self._is_stated("subtotal")
         return np.where(is_shown, np.maximum(short, 0), np.minimum(stated, np.maximum(kept, 0)))
 
     def _tax_share(self, amounts: np.ndarray) -> np.ndarray:
@@ -344,14 +339,13 @@ class _Deductions:
         if export is not None and export.quantity_is_net:
             goods = totals - self._of_orders("order_tax") - self._of_orders("shipping")
             amounts = np.maximum(amounts - np.maximum(goods - kept, 0), 0)
-        is_whole = (
-            (refunds > 0) & (kept >= 0) & ((amounts >= kept) | ((totals > 0) & (refunds >= totals)))
-        )
+        covers_all = (amounts >= kept) | ((totals > 0) & (refunds >= totals))
+        is_whole = (refunds > 0) & (kept >= 0) & covers_all
         self._take_off_orders("refunds", amounts * (~is_whole & (kept > 0)))
         return is_whole[self._runs.owners]
 
 
-def spread_over(
+def _spread_over(
     amounts: np.ndarray, runs: Runs, weights: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """Share each basket's amount among its rows that count, by weight, so that it adds up exactly.
