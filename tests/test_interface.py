@@ -16,7 +16,7 @@ import pytest
 import paystreak as ps
 from paystreak import keywords
 from paystreak.cli.app import run
-from paystreak.keywords import FIELDS, flag, meanings, with_flags
+from paystreak.keywords import FIELDS, NOT_FOR_COMPARE, flag, meanings, with_flags
 
 SOURCE = Path(ps.__file__).parent
 TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in SOURCE.rglob("*.py")}
@@ -32,6 +32,7 @@ COMMANDS = [
     "report",
     "generate",
 ]
+REFUSED = {"compare": NOT_FOR_COMPARE, "explain": {"by"}, "report": {"by"}}
 FUNCTIONS = [
     *(getattr(ps, name) for name in [*COMMANDS, "read"]),
     *(ps.Miner.__init__, ps.Miner.extend, ps.Miner.load),
@@ -66,6 +67,7 @@ def test_a_command_has_a_flag_for_each_keyword_of_its_function(command, capsys):
     assert run([command, "--help"]) == 0
     flags = set(re.findall(r"^  (--\S+)", capsys.readouterr().out, re.M))
     expected = set(map(flag, inspect.signature(getattr(ps, command)).parameters)) - {"--source"}
+    expected -= set(map(flag, REFUSED.get(command, ())))
     assert expected <= flags <= expected | {"--format", "--output", "--measures"}
 
 

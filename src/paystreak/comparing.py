@@ -12,7 +12,7 @@ import polars as pl
 from paystreak.analysis.comparison import ERRORS, Comparison, Difference, differences
 from paystreak.answering import Answerer
 from paystreak.inputs import finished_input, read_aloud, refuse_levels, within_period
-from paystreak.keywords import Options
+from paystreak.keywords import NOT_FOR_COMPARE, Options
 from paystreak.model import progress
 from paystreak.model.baskets import Baskets, with_ids
 from paystreak.model.errors import InputError, OptionError, counted, naming, option
@@ -31,8 +31,11 @@ _FOUR_WEEKS = 28 * DAY
 def comparison_of(
     source: Any, options: Options, against: str | None, earlier: Period
 ) -> Comparison:
-    """`against` is a condition on baskets, and `earlier` a period. Either may be left open."""
-    for name in options.given & {"weights", "min_presence", "max_presence", "cluster"}:
+    """Compare two sides, of which the condition `against` and the period `earlier` pick the first.
+
+    If both are left open, that side is the period just before the other.
+    """
+    for name in options.given & NOT_FOR_COMPARE:
         raise OptionError(f"compare sets two plain sides side by side, and takes no {option(name)}")
     where = options.reading.where
     if against is not None:
@@ -41,19 +44,7 @@ def comparison_of(
     else:
         (before, after), conditions = _periods(source, options, earlier), ["", ""]
     refuse_levels(after, "compare")
-    titles = []
-    for name, side, condition in zip(("Before", "After"), (before, after), conditions, strict=True):
-        if not len(side):
-            raise InputError(
-                f"the side {name.lower()} has no baskets{condition}, so there is nothing to"
-                " compare. Check "
-                + ("that condition." if condition else "it against the dates above.")
-            )
-        days = (f"{time:%Y-%m-%d}" for time in (side.time(0), side.time(-1)) if time)
-        dates = " to ".join(dict.fromkeys(days))
-        titles.append(
-            f"{name}: {counted(len(side), 'basket')}{', ' * bool(dates)}{dates}{condition}"
-        )
+    titles = [_title("Before", before, conditions[0]), _title("After", after, conditions[1])]
     _warn_of_overlap(before, after)
     query, rows, olds = with_ids(with_ids(options.query, after), before), {}, before.by_key()
     for key, new in after.by_key().items():
@@ -62,6 +53,19 @@ def comparison_of(
     for key in sorted(olds.keys() ^ rows.keys()):
         progress.warn(f"Left out {key!r}, which has baskets on one side only.")
     return Comparison(rows, {**before.labels, **after.labels}, titles)
+
+
+def _title(name: str, side: Baskets, condition: str) -> str:
+    """A side's size, dates and condition in words. A side with no baskets is refused."""
+    if not len(side):
+        suspect = "that condition" if condition else "it against the dates above"
+        raise InputError(
+            f"the side {name.lower()} has no baskets{condition}, so there is nothing to compare."
+            f" Check {suspect}."
+        )
+    days = (f"{time:%Y-%m-%d}" for time in (side.time(0), side.time(-1)) if time)
+    dates = " to ".join(dict.fromkeys(days))
+    return f"{name}: {counted(len(side), 'basket')}{', ' * bool(dates)}{dates}{condition}"
 
 
 def _warn_of_overlap(before: Baskets, after: Baskets) -> None:
@@ -87,6 +91,7 @@ def compared(
 
 
 def _periods(source: Any, options: Options, earlier: Period) -> tuple[Baskets, Baskets]:
+    """The baskets before and after, where the sides differ only in time."""
     period, schedule = options.period, options.schedule
     whole = finished_input(source, replace(options, period=Period()), by_time=False)
     if not len(whole):
@@ -95,16 +100,15 @@ def _periods(source: Any, options: Options, earlier: Period) -> tuple[Baskets, B
         if period == Period() and schedule.extent is None:
             period = Period(from_=earlier.until)
         before, after = earlier.select(whole), period.select(whole)
-        return before, _last_two(after, replace(options, period=period))[
-            1
-        ] if schedule.extent else after
+        if schedule.extent:
+            _, after = _last_two(after, replace(options, period=period))
+        return before, after
     if period.from_ is not None and schedule.extent is None:
         after, (start, end) = period.select(whole), period.bounds
         assert whole.times is not None and start is not None
         end = end or Span(DAY, True).end_after(int(whole.times[-1]))
-        return whole[
-            slice(*whole.times.searchsorted([_like(start, end).before(start), start]))
-        ], after
+        first, middle = whole.times.searchsorted([_length_of(start, end).before(start), start])
+        return whole[first:middle], after
     if schedule.extent is None and "window" in options.given:
         raise OptionError("nothing comes before `window='all'`: give a length, or `against`")
     if schedule.extent is None:
@@ -113,8 +117,8 @@ def _periods(source: Any, options: Options, earlier: Period) -> tuple[Baskets, B
     return _last_two(whole, options)
 
 
-def _like(start: int, end: int) -> Span:
-    """The length of a period: in months if it is some whole ones."""
+def _length_of(start: int, end: int) -> Span:
+    """The length of a period: in months if it is made of whole calendar months."""
     month = Span.of("window", "1mo")
     first, last = month.number_at(np.array([start, end])).tolist()
     are_months = (month.start_of(first), month.start_of(last)) == (start, end)
@@ -123,14 +127,9 @@ def _like(start: int, end: int) -> Span:
 
 def _usual_window(baskets: Baskets) -> Schedule:
     """Four weeks if the orders cover twice that, and otherwise half of them."""
-    is_long = (
-        baskets.times is not None and len(baskets) and np.ptp(baskets.times) >= 2 * _FOUR_WEEKS
-    )
-    return (
-        Schedule(window="28d", every="1d")
-        if is_long
-        else Schedule(window=str(len(baskets) // 2 or 1))
-    )
+    if baskets.times is not None and len(baskets) and np.ptp(baskets.times) >= 2 * _FOUR_WEEKS:
+        return Schedule(window="28d", every="1d")
+    return Schedule(window=str(len(baskets) // 2 or 1))
 
 
 def _last_two(baskets: Baskets, options: Options) -> tuple[Baskets, Baskets]:
@@ -180,7 +179,7 @@ def _groups(
 
 
 def _twice(source: Any) -> tuple[Any, Any]:
-    """Two sources like one that may only be read once, such as a pipe."""
+    """Two copies of a source, since some, such as a pipe, can only be read once."""
     if isinstance(source, Iterator) and not hasattr(source, "read"):
         source = list(source)
     if (files := files_in(source)) is None:

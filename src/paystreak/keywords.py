@@ -45,16 +45,8 @@ FilePath = str | PathLike[str]
 class QueryKeywords(TypedDict, total=False):
     """Which sets to report."""
 
-    min_utility: Number | None
-    """Sets that earn at least this much."""
-    min_share: Number | None
-    """Sets that earn at least this fraction of the window's positive values."""
-    min_average: Number | None
-    """Sets that earn at least this much for each of their items."""
     top: int | None
     """Only the best this many."""
-    rank: Rank
-    """What orders the sets: their utility, as in mine; surplus, as in bundles; or average."""
     min_size: int | None
     """Sets of at least this many items."""
     max_size: int | None
@@ -67,26 +59,34 @@ class QueryKeywords(TypedDict, total=False):
     """Sets that hold all of the items given, by id or label."""
     exclude: Ids | None
     """Sets that hold none of the items given, by id or label."""
+    min_utility: Number | None
+    """Sets that earn at least this much."""
+    min_share: Number | None
+    """Sets that earn at least this fraction of the window's positive values."""
+    rank: Rank
+    """What orders the sets: their utility, as in mine; surplus, as in bundles; or average."""
+    varied: bool
+    """Leave out a set if it shares two items with a row above it."""
+    diverse: bool
+    """Pick sets by what they add on lines that no earlier row covers."""
     only_level: Ids | None
     """Sets whose members, other than included ones, are all of the levels given, such as item."""
+    min_average: Number | None
+    """Sets that earn at least this much for each of their items."""
     min_bond: Number | None
     """Sets that are in at least this fraction of the baskets with any of their items."""
     min_all_confidence: Number | None
     """Sets that are in at least this fraction of the baskets of their commonest item."""
-    min_presence: Number | None
-    """Sets that are in at least this fraction of the window's non-empty panes."""
     max_support: Number | None
     """Rare sets: in less than this fraction of the window's baskets."""
+    min_presence: Number | None
+    """Sets that are in at least this fraction of the window's non-empty panes."""
     max_presence: Number | None
     """Rare sets: in less than this fraction of the window's non-empty panes."""
     closed: bool
     """Leave out a set if a superset is in the same baskets and earns as much."""
     maximal: bool
     """Leave out a set if a superset is in the answer."""
-    diverse: bool
-    """Pick sets by what they add on lines that no earlier row covers."""
-    varied: bool
-    """Leave out a set if it shares two items with a row above it."""
 
 
 class ScheduleKeywords(TypedDict, total=False):
@@ -145,7 +145,7 @@ class IdKeywords(TypedDict, total=False):
     taxonomy: Any
     """File of child,parent lines, to mine items and their categories together."""
     repeats: Repeats | None
-    """An order id that comes again is a new version, more lines, or another order. auto tells."""
+    """A repeated order id is a new version, more lines or another order. auto works out which."""
 
 
 class ColumnKeywords(IdKeywords, total=False):
@@ -268,16 +268,19 @@ class MineKeywords(MinerKeywords, PeriodKeywords, ColumnKeywords):
 
 
 class WindowKeywords(ScheduleKeywords, PeriodKeywords, ReadKeywords):
-    """The keywords of `explain` and `losses`."""
+    """The keywords of `suggest`, `explain` and `losses`, which search for no sets."""
 
 
 class ReportKeywords(MineKeywords, ReadKeywords):
-    """The keywords of `report`."""
+    """The keywords of `mine`, `bundles`, `rules`, `compare` and `report`."""
 
 
 class WatchKeywords(ReportKeywords, LiveKeywords):
     """The keywords of `watch`."""
 
+
+NOT_FOR_COMPARE = frozenset({"weights", "min_presence", "max_presence", "cluster"})
+"""The `ReportKeywords` that `compare` refuses."""
 
 OPTION_CLASSES = ReadOptions, Query, Method, Schedule, Period, LiveOptions, GenerateOptions
 FIELDS = {field.name: field for home in OPTION_CLASSES for field in fields(home)}
@@ -319,14 +322,12 @@ class Options:
         """The same options, with a shop's defaults for each part of the question that is open."""
         query = self.query
         rank = query.rank if "rank" in self.given else "surplus"
-        is_varied = (
-            query.varied
-            if "varied" in self.given
-            else varied and not (query.maximal or query.diverse)
-        )
-        return replace(
-            self, query=replace(query, rank=rank, varied=is_varied, **query.starter_parts())
-        )
+        if "varied" in self.given:
+            varied = query.varied
+        elif query.maximal or query.diverse:
+            varied = False
+        query = replace(query, rank=rank, varied=varied, **query.starter_parts())
+        return replace(self, query=query)
 
     def has_any(self, home: Any) -> bool:
         """Whether any option of a class, such as `Query`, was given."""
@@ -361,7 +362,7 @@ def takes(accepted: Any) -> Callable[[F], F]:
     """Spell out a function's `**keywords` in its signature and its docstring, for `help`."""
 
     def document(function: Any) -> Any:
-        function.__signature__ = spelt_out(function, accepted, accepted.__annotations__.get)
+        function.__signature__ = spelt_out(function, accepted.__annotations__)
         listing = "".join(f"\n{name}\n    {meanings()[name]}" for name in accepted.__annotations__)
         function.__doc__ = f"{inspect.getdoc(function)}\n\nKeywords\n--------{listing}"
         return function
@@ -369,12 +370,12 @@ def takes(accepted: Any) -> Callable[[F], F]:
     return document
 
 
-def spelt_out(function: Any, accepted: Any, type_of: Callable[[str], Any]) -> inspect.Signature:
-    """A function's signature, with a parameter for each keyword in place of `**keywords`."""
+def spelt_out(function: Any, types: Mapping[str, Any]) -> inspect.Signature:
+    """A function's signature, with a parameter for each of `types` in place of `**keywords`."""
     signature, kind = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
     added = [
-        inspect.Parameter(name, kind, default=FIELDS[name].default, annotation=type_of(name))
-        for name in accepted.__annotations__
+        inspect.Parameter(name, kind, default=FIELDS[name].default, annotation=annotation)
+        for name, annotation in types.items()
         if name not in signature.parameters
     ]
     return signature.replace(parameters=[*list(signature.parameters.values())[:-1], *added])

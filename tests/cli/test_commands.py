@@ -130,6 +130,9 @@ def test_the_demo_tells_its_story_and_its_commands_give_its_tables(paystreak):
         ("mine orders.csv --output orders.csv", "also an input"),
         ("watch orders.csv --window soon", "--window"),
         ("watch orders.csv --changes --measures lift --output a.csv", "--changes"),
+        ("compare orders.csv --window 2 --weights 2,1", "takes no --weights"),
+        ("explain orders.csv --items T --by store", "does not take --by"),
+        ("report orders.csv --by store", "takes no --by"),
         ("generate --baskets -1", "--baskets"),
     ],
 )
@@ -190,6 +193,14 @@ def test_every_option_is_in_the_help_and_in_the_manual(paystreak):
         assert flags <= set(re.findall(r"^  (--\S+)", paystreak(f"{command} --help").out, re.M))
         assert flags <= set(re.findall(r"--[a-z-]+", manual))
     assert re.fullmatch(r"\d+\.\d+\S*\n", paystreak("--version").out)
+
+
+def test_a_command_s_help_describes_it_in_full_and_starts_with_what_a_shop_asks(paystreak):
+    shown = paystreak("bundles --help").out
+    assert "It is mine with --rank surplus" in shown
+    flags = re.findall(r"^  (--\S+)", shown, re.M)
+    order = ["--top", "--window", "--by", "--output", "--basket", "--min-bond", "--algorithm"]
+    assert flags[0] == order[0] and sorted(order, key=flags.index) == order
 
 
 def test_a_misspelt_measure_is_caught_before_any_reading(paystreak):

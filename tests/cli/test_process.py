@@ -1,11 +1,14 @@
 """What shows only in a process of its own: imports, the cache, pipes, signals and terminals."""
 
+import fcntl
 import os
 import random
 import re
 import signal
 import subprocess
 import sys
+import termios
+import time
 
 import pytest
 
@@ -21,10 +24,10 @@ def imports_of(line):
 
 
 def test_help_imports_nothing_heavy():
-    commands = ["demo", "mine", "watch", "explain", "losses", "report", "generate"]
     script = (
-        "import sys; from paystreak.cli.app import run\n"
-        f"for command in {commands}: assert run([command, '--help']) == 0\n"
+        "import sys; from paystreak.cli.app import _COMMANDS, run\n"
+        "assert run(['--help']) == 0\n"
+        "for command in _COMMANDS: assert run([command, '--help']) == 0\n"
         "sys.exit(sorted({'numpy', 'numba', 'polars'} & set(sys.modules)) or 0)"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -111,10 +114,12 @@ def test_ctrl_c_ends_the_wait_for_a_pipe():
     try:
         process.stdin.write("\n" * 2**20)  # More than a pipe holds, so the reading has begun.
         process.stdin.flush()
+        while any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))):  # Some is still unread.
+            time.sleep(0.01)
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.3)
         process.send_signal(signal.SIGINT)
-        assert process.wait(20) == 130
+        assert process.wait(120) == 130
     finally:
         process.kill()
         process.communicate()

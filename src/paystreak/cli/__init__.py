@@ -18,12 +18,13 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin on our cores.
     # Leaving by an exception removes an unfinished output file.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115  It may have been closed.
+    # Python has no standard output if it was started with that closed.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     try:
         from paystreak.cli.app import run
 
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         status = _INTERRUPTED
-    gc.freeze()  # The same goes for the last search, at exit.
+    gc.freeze()  # This spares those objects the search for cycles that Python makes at exit.
     sys.exit(status)

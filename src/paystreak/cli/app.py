@@ -19,18 +19,18 @@ _COMMANDS = {
     "rules": "Show those sets as rules: given these, then that.",
     "suggest": "Say what to offer with a basket.",
     "compare": "Say what changed between two periods or groups, and whether it is real.",
+    "losses": "Set loss-making items beside what the rest of their baskets earn.",
+    "explain": "Show what lies behind one set.",
     "report": "Make one HTML page for a shop's owner.",
     "mine": "Find the sets of items that earn the most.",
     "watch": "Follow those sets as a window slides over the orders.",
-    "explain": "Show what lies behind one set.",
-    "losses": "Set loss-making items beside what the rest of their baskets earn.",
     "generate": "Make synthetic baskets with quantities and profits.",
     "compile": "Compile all machine code now, as when building an image.",
 }
 _ABOUT = """\
 Which sets of products earn the most, exactly and as sales arrive.
 
-  $ paystreak bundles orders.csv
+$ paystreak bundles orders.csv
 $ paystreak mine orders.csv --top 20 --min-size 2 --max-size 3 --min-count 5
 $ paystreak watch orders.csv --window 28d --every 1d --changes"""
 
@@ -39,7 +39,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status. Only Ctrl-C passes through."""
     try:
         with notices.showing_progress():
-            _app()(arguments)
+            _app(arguments[0] if arguments else None)(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has all that it wants.
         _drop_output()
@@ -56,9 +56,8 @@ def run(arguments: Sequence[str]) -> int:
     except PaystreakError as error:
         return _fail(str(error), error.status)
     except MemoryError:
-        return _fail(
-            "out of memory: try a smaller window or a narrower question", LimitError.status
-        )
+        advice = "try a smaller window or a narrower question"
+        return _fail(f"out of memory: {advice}", LimitError.status)
     except OSError as error:
         _drop_output()
         cause = error.strerror or str(error)
@@ -66,7 +65,8 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _app() -> App:
+def _app(chosen: str | None) -> App:
+    """Commands are imported only when run. The `chosen` one's help is its whole docstring."""
     app = App(
         name="paystreak",
         help=_ABOUT,
@@ -83,7 +83,7 @@ def _app() -> App:
         app.command(
             f"paystreak.cli.commands:{name}",
             name=name,
-            help=summary,
+            help=None if name == chosen else summary,
             sort_key=place,
             validator=_spare_the_input,
         )
@@ -95,9 +95,7 @@ def _spare_the_input(output: Path | str | None = None, **given: Any) -> None:
     """Results never take the place of what they were made from."""
     if output is None or not Path(output).is_file():
         return
-    tables = filter(
-        None, (given.get(name) for name in ("profits", "products", "orders", "taxonomy"))
-    )
+    tables = filter(None, map(given.get, ["profits", "products", "orders", "taxonomy"]))
     for source in (*given.get("files", ()), *given.get("sources", ()), *tables):
         if Path(source).is_file() and Path(source).samefile(output):
             raise OptionError(f"--output {output} is also an input: choose another name")

@@ -11,6 +11,7 @@ import paystreak
 from paystreak.cli import notices
 from paystreak.cli.flags import INPUT, QUESTION, RESULTS, WINDOW, with_flags_of
 from paystreak.keywords import (
+    NOT_FOR_COMPARE,
     GenerateKeywords,
     Options,
     ReportKeywords,
@@ -95,7 +96,7 @@ def _write_sets(
     measures: tuple[str, ...],
     footnote: str = "",
 ) -> None:
-    Options.of(keywords)
+    Options.of(keywords)  # A bad option is refused before the wait for the library's imports.
     format = format_of(output, format)
     checked_measures(measures)
     with output_file(output) as stream:
@@ -159,7 +160,7 @@ def suggest(
     _write_table(lambda: paystreak.suggest(files, items, **keywords), format, output)
 
 
-@with_flags_of(ReportKeywords)
+@with_flags_of(ReportKeywords, refused=NOT_FOR_COMPARE)
 def compare(
     files: Files,
     /,
@@ -213,13 +214,13 @@ def watch(
     """Follow the sets that earn the most as a window slides over the orders."""
     if checked_measures(measures) and changes:
         raise OptionError("--measures describes whole answers, so it cannot go with --changes")
-    Options.of(keywords)
+    Options.of(keywords)  # A bad option is refused before the wait for the import below.
     from paystreak.cli.watching import write_reports
 
     write_reports(sources, keywords, format, output, measures, changes=changes)
 
 
-@with_flags_of(WindowKeywords)
+@with_flags_of(WindowKeywords, refused={"by"})
 def explain(
     files: Files,
     /,
@@ -254,7 +255,7 @@ def losses(
         notices.note(found.footnote())
 
 
-@with_flags_of(ReportKeywords)
+@with_flags_of(ReportKeywords, refused={"by"})
 def report(
     files: Files,
     /,
@@ -273,8 +274,10 @@ def report(
     with output_file(page_path(output)) as stream:
         page = paystreak.report(files, title=title, **keywords)
         stream.write(page.html.encode())
-    for line in [*page.notes, *[f"Wrote {output}"] * (str(output) != "-")]:
+    for line in page.notes:
         notices.note(line)
+    if str(output) != "-":
+        notices.note(f"Wrote {output}")
 
 
 @with_flags_of(GenerateKeywords)
@@ -307,12 +310,12 @@ def compile() -> None:
     """Compile all machine code that is missing for this processor, so that no job waits for it."""
     from paystreak.cli.warming import compile_everything
 
-    notices.note("Compiling whatever is missing. That takes up to two minutes.")
+    notices.note("Compiling whatever is missing. That can take a minute or so.")
     compile_everything()
 
 
 def _write_orders(chunks: Any, output: Path | None, format: Format | None) -> None:
-    """Orders are written to be read again, so as CSV where other results would be a table."""
+    """Orders are meant to be read again, so their default format is CSV rather than a table."""
     from paystreak.orders.writing import write_baskets
 
     if (format := format_of(output, format)) == "xlsx":

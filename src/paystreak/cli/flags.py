@@ -1,8 +1,8 @@
-"""The commands' flags, which are made from the library's keywords, and how `--help` sets them."""
+"""The commands' flags, which are made from the library's keywords, and their layout in `--help`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import ArgumentCollection, Group, Parameter
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions
 
 _WIDEST = 110
-_UNSAID = None, "()", "False", "all", "utility"  # Defaults that the meaning gives.
+_UNSAID = None, "()", "False", "all", "utility"
+"""Defaults that help leaves out, because the meaning of the flag implies them."""
 _PLACEHOLDERS = {"INT": "N", "DECIMAL": "X", "FLOAT": "X", "PATH": "FILE", "STR": "TEXT"}
 
 
@@ -39,28 +40,52 @@ def _refuse_rounding(arguments: ArgumentCollection) -> None:
                 raise ValueError(f"{argument.name} must be a whole number, not {token.value}")
 
 
-INPUT, BASKETS, QUESTION, WINDOW, RESULTS, GOING_ON, READING, METHOD = (
-    Group(title, sort_key=place, validator=_refuse_rounding)
-    for place, title in enumerate(
-        ["Input", "Baskets", "Question", "Window", "Results", "Going on", "Reading", "Method"]
-    )
-)
-_GROUPS: dict[Any, Group] = {
-    GenerateKeywords: BASKETS,
-    QueryKeywords: QUESTION,
-    ScheduleKeywords: WINDOW,
-    PeriodKeywords: WINDOW,
-    LiveKeywords: GOING_ON,
-    ReadKeywords: READING,
-    MethodKeywords: METHOD,
-}
+def _group(place: int, title: str) -> Group:
+    return Group(title, sort_key=place, validator=_refuse_rounding)
 
 
-def with_flags_of(accepted: Any) -> Callable[[F], F]:
-    """Give a command a flag for each of the library's keywords. It gets those that were typed."""
+# The sections of a command's help: what a shop asks first, and what a researcher asks last.
+INPUT = _group(0, "Input")
+BASKETS = _group(1, "Baskets")
+QUESTION = _group(2, "Question")
+WINDOW = _group(3, "Window")
+SCOPE = _group(4, "Which sales and products")
+RESULTS = _group(5, "Results")
+GOING_ON = _group(6, "Live and nightly runs")
+READING = _group(7, "Reading")
+FURTHER = _group(8, "Further questions")
+METHOD = _group(9, "Method")
+
+_PLACES: list[tuple[Group, Iterable[str]]] = [
+    (SCOPE, ["by", "where", "items_where", "category", "across"]),
+    (SCOPE, ["level", "taxonomy", "only_level"]),
+    (FURTHER, ["min_average", "min_bond", "min_all_confidence", "max_support"]),
+    (FURTHER, ["closed", "maximal", "weights", "min_presence", "max_presence"]),
+    (BASKETS, GenerateKeywords.__annotations__),
+    (QUESTION, QueryKeywords.__annotations__),
+    (WINDOW, ScheduleKeywords.__annotations__),
+    (WINDOW, PeriodKeywords.__annotations__),
+    (GOING_ON, LiveKeywords.__annotations__),
+    (READING, [name for name in ReadKeywords.__annotations__ if name != "repeats"]),
+    (READING, ["repeats"]),
+    (METHOD, MethodKeywords.__annotations__),
+]
+"""A keyword is shown in the first place that names it."""
+
+
+def with_flags_of(accepted: Any, *, refused: Collection[str] = ()) -> Callable[[F], F]:
+    """Give a command a flag for each of the library's keywords. It gets those that were typed.
+
+    The `refused` ones are left out of its help, but still reach the library, which says why not.
+    """
 
     def add_flags(command: Any) -> Any:
-        command.__signature__ = spelt_out(command, accepted, _flag_type)
+        types: dict[str, Any] = {}
+        for group, names in _PLACES:
+            for name in names:
+                if name in accepted.__annotations__ and name not in types:
+                    types[name] = _flag_type(name, group, show=name not in refused)
+        command.__signature__ = spelt_out(command, types)
         parameters = command.__signature__.parameters.values()
         command.__annotations__ = {each.name: each.annotation for each in parameters}
         return command
@@ -68,11 +93,10 @@ def with_flags_of(accepted: Any) -> Callable[[F], F]:
     return add_flags
 
 
-def _flag_type(name: str) -> Any:
+def _flag_type(name: str, group: Group, *, show: bool) -> Any:
     field = FIELDS[name]
-    group = next(group for home, group in _GROUPS.items() if name in home.__annotations__)
     meaning = with_flags(meanings()[name]) + " May repeat." * (field.default == ())
-    return Annotated[field.type, Parameter(group=group, help=meaning)]
+    return Annotated[field.type, Parameter(group=group, help=meaning, show=show)]
 
 
 class HelpColumns:

@@ -96,7 +96,7 @@ class LiveTable:
             self._drawing.result()
 
     def _start(self, first: Standing) -> None:
-        """Not before the first report: until then the terminal is free for notes and progress."""
+        """Begin to draw. Until the first report, the terminal is left to notes and progress."""
         live = Live(
             self._table(first),
             console=self._console,
@@ -123,7 +123,7 @@ class LiveTable:
                 return
 
     def _table(self, standing: Standing) -> Text:
-        """As many rows as the screen holds."""
+        """The standing, cut to as many rows as the screen holds."""
         height = self._console.height
         return _text(standing.lines(height, self._measures)[: max(height - 3, 4)], standing)
 

@@ -20,6 +20,7 @@ Utility is what a set earns in the baskets that hold all of it. Surplus is the p
 not explain, on a cautious count. By chance is how many baskets it would be in if its items had
 nothing to do with each other. This is co-purchase, not proof of cause."""
 
+_COMPILING = "Compiling what this job needs. That takes 10 to 20 seconds, the first time only."
 _PATIENCE = 0.4  # Seconds before work counts as long.
 _BAR = 24
 _CLEAR_LINE = "\r\x1b[K"
@@ -39,9 +40,7 @@ class _Progress(progress.Listener):
         with self.lock:
             if not self._said_compiling:
                 self._said_compiling = True
-                note(
-                    "Compiling what this job needs. That takes up to a minute, the first time only."
-                )
+                note(_COMPILING)
 
     def searching(self, done: float) -> None:
         if done >= 1:
@@ -82,7 +81,7 @@ def showing_progress() -> Iterator[None]:
 
 @contextmanager
 def status_shown_by(show: Callable[[str], None]) -> Iterator[None]:
-    """For as long as something else draws on the terminal."""
+    """Hand the status line to `show`, for as long as something else draws on the terminal."""
     status("")
     _progress.show = show
     try:
@@ -93,7 +92,7 @@ def status_shown_by(show: Callable[[str], None]) -> Iterator[None]:
 
 
 def status(line: str) -> None:
-    """Say on a terminal what is going on, until the next word. An empty line takes it away."""
+    """Say on a terminal what is going on, until the next note. An empty line takes it away."""
     _progress.status(line)
 
 

@@ -1,6 +1,7 @@
 """Compiling everything ahead of time, by running a small job of each kind."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from decimal import Decimal
 from multiprocessing import get_context
@@ -32,7 +33,7 @@ def compile_everything() -> None:
             list(pool.map(_quietly, stage))
 
 
-def _quietly(job: Any) -> None:
+def _quietly(job: Callable[[], None]) -> None:
     progress.listener = progress.Listener()
     logging.getLogger("paystreak").disabled = True
     job()

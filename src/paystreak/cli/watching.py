@@ -26,14 +26,17 @@ def write_reports(
     changes: bool,
 ) -> None:
     """Run a watch, with its reports going to a topic, a file, a pipe or a table on the terminal."""
-    is_kafka = live_source(sources) not in (None, "-")
-    topic, path = None, None if output is None else Path(output)
+    reads_kafka = live_source(sources) not in (None, "-")
+    topic = path = None
     if output is not None and output.startswith("kafka:"):
-        topic, path, format = _topic(output, sources, format, keywords), None, "jsonl"
-        keywords = keywords if is_kafka else keywords | {"kafka_config": None}
+        topic, format = _topic(output, sources, format, keywords), "jsonl"
+        if not reads_kafka:  # The settings were for the output, and the source would refuse them.
+            keywords = keywords | {"kafka_config": None}
+    elif output is not None:
+        path = Path(output)
     options, chosen = Options.of(keywords), format_of(path, format)
     is_saved = options.live.checkpoint is not None
-    if chosen in IN_ONE_GO and (is_saved or (is_kafka and not options.live.stop_at_end)):
+    if chosen in IN_ONE_GO and (is_saved or (reads_kafka and not options.live.stop_at_end)):
         raise OptionError(
             f"{IN_ONE_GO[chosen]} cannot be added to as reports come: use jsonl or csv"
         )
@@ -41,12 +44,11 @@ def write_reports(
         origin = opened.enter_context(noting_origin("watch", sources, keywords))
         run, appending = opened.enter_context(Watch(sources, options)), False
         origin.insert(0, ("Question", str(run.options.query).strip("`")))
+        can_grow = path is not None and chosen not in IN_ONE_GO and is_replaceable(path)
         if topic is not None:
             stream, run.before_save = topic, topic.settle
             opened.callback(topic.settle)
-        elif (
-            path and chosen not in IN_ONE_GO and is_replaceable(path) and (is_saved or run.is_live)
-        ):
+        elif path and can_grow and (is_saved or run.is_live):
             style = [f"--format {chosen}", *["--changes"] * changes]
             style += [f"--measures {name}" for name in measures]
             stream, appending = run.open_output(path, " ".join(style))
@@ -91,6 +93,7 @@ def _topic(
 
 @contextmanager
 def _saving_first(interrupt: Callable[[], None]) -> Iterator[None]:
+    """Send Ctrl-C and SIGTERM to `interrupt`, so that the watch saves before it stops."""
     numbers = signal.SIGINT, signal.SIGTERM
     before = [signal.signal(number, lambda *_: interrupt()) for number in numbers]
     try:
