@@ -154,9 +154,8 @@ def rules(
     for item in set(ids_of(given)) & set(ids_of(then)):
         raise OptionError(f"{item!r} is in both `given` and `then`")
     named = [*ids_of(keywords.get("include") or ()), *ids_of(given), *ids_of(then)]
-    options = Options.of({**keywords, "include": named}, ReportKeywords).for_bundles(
-        varied=not named
-    )
+    asked = Options.of({**keywords, "include": named}, ReportKeywords)
+    options = asked.for_bundles(varied=not named)
     answers, top = _answers(source, options), options.query.top
     if min_confidence is not None and any(len(own) == top for own in answers.values()):
         progress.note(
@@ -225,10 +224,8 @@ def compare(
     try:
         earlier = Period(from_=against_from, until=against_until)  # type: ignore[arg-type]
     except OptionError as error:
-        cause = (
-            str(error).replace("`from_`", "`against_from`").replace("`until`", "`against_until`")
-        )
-        raise OptionError(cause) from None
+        cause = str(error).replace("`from_`", "`against_from`")
+        raise OptionError(cause.replace("`until`", "`against_until`")) from None
     return comparison_of(source, options, against, earlier)
 
 
@@ -362,23 +359,22 @@ def generate(**keywords: Unpack[GenerateKeywords]) -> Baskets:
     return next(generate_chunks(shape, max(1, shape.baskets)))
 
 
-def _last_windows(source: Any, options: Options, of_one_level: str = "") -> dict[Any, Window]:
+def _last_windows(source: Any, options: Options, one_level_job: str = "") -> dict[Any, Window]:
+    """Each key's last window. If a job is named, it is one that refuses levels of categories."""
     baskets = finished_input(source, options, by_time=options.schedule.is_timed)
-    if of_one_level:
-        refuse_levels(baskets, of_one_level)
+    if one_level_job:
+        refuse_levels(baskets, one_level_job)
     return last_windows(baskets, options.schedule, options.period, options.query)
 
 
 def _explain_empty(options: Options, answers: Iterable[Itemsets]) -> None:
     windows = [answer.window for answer in answers if answer.window is not None]
-    largest = max(
-        (int(np.diff(window.lines.starts).max(initial=0)) for window in windows), default=0
-    )
-    warn_of_empty_answer(options.query, sum(map(len, windows)), largest)
+    longest = (int(np.diff(window.lines.starts).max(initial=0)) for window in windows)
+    warn_of_empty_answer(options.query, sum(map(len, windows)), max(longest, default=0))
 
 
 def _answers(source: Any, options: Options) -> dict[Any, Itemsets]:
-    """The answer of each key. With no keys, the one answer is None's."""
+    """The answer of each key. Without `by`, the only key is None."""
     if options.method.cluster is not None:
         from paystreak.cluster.jobs import mine_on_cluster
 

@@ -21,7 +21,7 @@ _FEW_ROWS = 8
 
 
 def finished_input(orders: Any, options: Options, *, by_time: bool) -> Baskets:
-    """The baskets that count. Strays are looked for if the job goes `by_time`."""
+    """The baskets that count. If the job goes `by_time`, those with stray times are set aside."""
     if not isinstance(orders, Baskets) and live_source(orders) is None:
         progress.listener.status("Reading")
     baskets = read_aloud(orders, options.reading, options.period)
@@ -30,7 +30,7 @@ def finished_input(orders: Any, options: Options, *, by_time: bool) -> Baskets:
 
 
 def read_aloud(orders: Any, reading: ReadOptions, period: Period | None = None) -> Baskets:
-    """Read orders and give their account. Files that hold no rows at all are refused."""
+    """Read orders, and tell the user what was read. Files that hold no rows at all are refused."""
     baskets = read_orders(orders, reading, period)
     progress.listener.status("")
     if baskets is not orders:
@@ -53,7 +53,7 @@ def within_period(baskets: Baskets, options: Options, *, by_time: bool) -> Baske
 
 
 def refuse_levels(baskets: Baskets, job: str) -> None:
-    """For a job that looks at every line of a basket, and so would count a sale on each level."""
+    """Refuse levels for a job that adds up whole baskets: it would count a sale on each level."""
     if baskets.taxonomy:
         raise OptionError(
             f"{job} works on one level: in place of `level` or `taxonomy`, give `category`"
@@ -82,13 +82,13 @@ def _note_absent(baskets: Baskets, options: Options) -> None:
     """Say which items or dates of the question are not in the data: most likely they are slips."""
     query = options.query
     for name, items in (("include", query.include), ("exclude", query.exclude)):
-        for item in (
-            item for item in items if not items_called(item, baskets.names, baskets.labels)
-        ):
-            hint = nearest_item(item, baskets)
-            progress.warn(f"{option(name)}: no item has the id or the label {item!r}.{hint}")
-    for item in (item for item in query.include if baskets.traits.get(item) == BARRED):
-        progress.warn(f"{item!r} does not meet `items_where`, so no set can hold it.")
+        for item in items:
+            if not items_called(item, baskets.names, baskets.labels):
+                hint = nearest_item(item, baskets)
+                progress.warn(f"{option(name)}: no item has the id or the label {item!r}.{hint}")
+    for item in query.include:
+        if baskets.traits.get(item) == BARRED:
+            progress.warn(f"{item!r} does not meet `items_where`, so no set can hold it.")
     if len(baskets) and not len(options.period.select(baskets)):
         first, last = baskets.time(0), baskets.time(len(baskets) - 1)
         progress.warn(f"No basket is in that period: the orders run from {first} to {last}.")
@@ -101,11 +101,11 @@ def warn_of_empty_answer(query: Query, baskets: int | None, largest: int | None)
         progress.warn("There is no set to show, because there are no baskets.")
         return
     if largest is not None and largest < least:
+        singles_would_do = largest > 0 and least == query.min_size
+        advice = " For single items, give `min_size=1`." if singles_would_do else ""
         progress.warn(
             f"There is no set to show, because no basket has {least} different items. Check that "
-            "`basket` is the column of the order, and not of the line."
-            + " For single items, give `min_size=1`."
-            * (largest > 0 and least == query.min_size)
+            f"`basket` is the column of the order, and not of the line.{advice}"
         )
         return
     if query.by_surplus:

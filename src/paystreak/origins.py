@@ -43,14 +43,13 @@ def noting_origin(
 
 
 def with_origin(function: F) -> F:
-    """For a function that takes orders and gives a result with a table."""
+    """Decorate a function that takes orders, so that its result has an `origin`."""
 
     @wraps(function)
     def job(source: Any, *items: Any, **keywords: Any) -> Any:
-        given = {name: value for name, value in keywords.items() if not _is_empty(value)}
-        with noting_origin(
-            function.__name__, source, dict(zip(["items"], items, strict=False)) | given
-        ) as origin:
+        given = {"items": items[0]} if items else {}
+        given |= {name: value for name, value in keywords.items() if not _is_empty(value)}
+        with noting_origin(function.__name__, source, given) as origin:
             result = function(source, *items, **keywords)
         object.__setattr__(result, "origin", origin)  # Some results are frozen.
         return result

@@ -26,6 +26,8 @@ CONNECT_SECONDS = 10
 
 
 class Cluster:
+    """A connected client. Each of its tasks may search on `threads` threads."""
+
     def __init__(self, client: Client, threads: int) -> None:
         self._client, self._threads = client, threads
         self.slots = max(1, sum(client.nthreads().values()))
@@ -38,7 +40,8 @@ class Cluster:
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Any:
         """A future. The scheduler keeps the arguments, and so can redo a lost worker's tasks."""
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # Its remedy loses that.
+            # Dask advises `scatter` for large arguments, but scattered data dies with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(task, *arguments, pure=False)
 
     def map(self, task: Callable[[Any], T], arguments: Iterable[Any]) -> Iterator[T]:
@@ -61,7 +64,7 @@ def connected(method: Method) -> Iterator[Cluster]:
             client, threads = opened.enter_context(local_cluster(method.thread_count)), 1
         if not isinstance(client, Client):
             client = opened.enter_context(_client_of(client))
-        _refuse_strangers(client)
+        _require_paystreak(client)
         if not client.nthreads():
             progress.note("The cluster has no workers yet. Waiting for one.")
         try:
@@ -72,7 +75,7 @@ def connected(method: Method) -> Iterator[Cluster]:
             ) from None
 
 
-def _refuse_strangers(client: Client) -> None:
+def _require_paystreak(client: Client) -> None:
     """The scheduler unpacks our tasks, so it needs Paystreak as the workers do."""
 
     def look() -> bool:  # It is sent by value, as an inner function, so it needs nothing of ours.
@@ -82,10 +85,11 @@ def _refuse_strangers(client: Client) -> None:
 
     found = {"the scheduler": client.run_on_scheduler(look)}
     found |= {f"the worker at {address}": has for address, has in client.run(look).items()}
-    for name in (name for name, has in found.items() if not has):
-        raise InputError(
-            f"`cluster`: {name} does not have Paystreak. Install the same release there."
-        )
+    for name, has in found.items():
+        if not has:
+            raise InputError(
+                f"`cluster`: {name} does not have Paystreak. Install the same release there."
+            )
 
 
 @contextmanager

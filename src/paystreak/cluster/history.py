@@ -42,11 +42,8 @@ class History:
     def of(orders: Any, options: Options, cluster: Cluster, *, by_time: bool) -> History:
         """The baskets that count. Parquet files are only surveyed, each by a worker."""
         files = files_in(orders) or []
-        if (
-            not files
-            or not all(map(_is_for_workers, files))
-            or _looks_across_files(options.reading)
-        ):
+        are_for_workers = bool(files) and all(map(_is_for_workers, files))
+        if not are_for_workers or _looks_across_files(options.reading):
             return History(finished_input(orders, options, by_time=by_time))
         files = files_needed(files, options.reading, options.period)
         paths = [name_of(own.absolute() if isinstance(own, Path) else own) for own in files]
@@ -68,6 +65,7 @@ class History:
         return replace(self, index=replace(self.index[rows], keys=None))
 
     def load(self) -> Baskets:
+        """The baskets themselves, read from their files if they are not at hand."""
         index = self.index
         if self.reading is None:
             return index
@@ -88,6 +86,7 @@ def _is_for_workers(file: Any) -> bool:
 
 
 def _looks_across_files(reading: ReadOptions) -> bool:
+    """Whether an option lets a line of one file bear on the baskets of another."""
     wide = {"where", "items_where", "across", "level", "taxonomy"}
     return bool(reading.given() & wide) or reading.repeats not in (None, "auto")
 
@@ -100,7 +99,11 @@ def _stand_alone(accounts: list[Any]) -> bool:
 
 
 def _may_overlap(surveys: list[pl.DataFrame]) -> bool:
-    """Whether the pieces of many an order share an item, as far as a bit for each item can show."""
+    """Whether the files seem to repeat orders, rather than to hold different lines of them.
+
+    Of the orders that lie in several files, either over a tenth have pieces that share an item
+    and a time, or nine tenths have pieces that share an item. Items are known by one of 64 bits.
+    """
     import polars as pl
 
     pieces, bits = pl.concat(surveys, how="diagonal"), pl.col("bits")
@@ -115,7 +118,10 @@ def _may_overlap(surveys: list[pl.DataFrame]) -> bool:
 
 
 def _survey(path: str, reading: ReadOptions, named: set[str]) -> tuple[pl.DataFrame, Baskets]:
-    """A row per basket of a file, and no baskets but with all that the reader has to say."""
+    """On a worker: a row for each basket of a file, and an empty `Baskets` with the reader's notes.
+
+    The latter also has the labels that are `named` in the question.
+    """
     import polars as pl
 
     if "://" not in path and not Path(path).exists():
@@ -131,9 +137,8 @@ def _survey(path: str, reading: ReadOptions, named: set[str]) -> tuple[pl.DataFr
         "time": baskets.times,
         "key": baskets.keys,
     }
-    bits = 1 << (pl.Series(list(baskets.names), dtype=pl.String).hash().to_numpy() % 64).astype(
-        np.uint64
-    )
+    hashes = pl.Series(list(baskets.names), dtype=pl.String).hash().to_numpy()
+    bits = 1 << (hashes % 64).astype(np.uint64)
     columns["bits"] = np.bitwise_or.reduceat(bits[baskets.items], baskets.starts[:-1])
     known = {name: column for name, column in columns.items() if column is not None}
     labels = {
@@ -141,12 +146,12 @@ def _survey(path: str, reading: ReadOptions, named: set[str]) -> tuple[pl.DataFr
         for id, label in baskets.labels.items()
         if label in named and label not in baskets.labels
     }
-    return pl.DataFrame(known), replace(
-        NO_BASKETS, labels=labels, account=baskets.account, warnings=baskets.warnings
-    )
+    notes = replace(NO_BASKETS, labels=labels, account=baskets.account, warnings=baskets.warnings)
+    return pl.DataFrame(known), notes
 
 
 def _index(paths: list[str], surveys: list[tuple[pl.DataFrame, Baskets]]) -> Baskets:
+    """The `History.index` of surveyed files."""
     import polars as pl
 
     if len({tuple(frame.columns) for frame, _ in surveys if len(frame)}) > 1:

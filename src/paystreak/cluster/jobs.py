@@ -34,7 +34,7 @@ from paystreak.stream.watcher import Watcher
 _TASKS_PER_SLOT = 4
 """Enough that uneven tasks even out, and that a lost worker takes little with it."""
 _MOST_BASKETS = 1 << 20
-"""The most in one task, apart from a window of overlap."""
+"""The most baskets in one task, apart from a window of overlap."""
 
 Loader = Callable[[int, int], Baskets]
 """Gives the baskets first:end of a stream."""
@@ -62,6 +62,8 @@ class Parcel(NamedTuple):
         return Parcel(itemsets.with_window(None), Place(window.first, window.end, window.panes))
 
     def opened(self, load: Loader) -> Itemsets:
+        """The answer, with a window whose baskets are loaded when they are first needed."""
+
         @cache
         def window() -> Window:
             catalog, (first, end, panes) = self.itemsets.catalog, self.place
@@ -76,7 +78,7 @@ class Parcel(NamedTuple):
 
 
 def mine_on_cluster(orders: Any, options: Options) -> dict[Any, Itemsets]:
-    """The answer of each key. With no keys, the one answer is None's."""
+    """The answer of each key. Without `by`, the only key is None."""
     query, schedule = options.query, options.schedule
     with connected(options.method) as cluster:
         history = History.of(orders, options, cluster, by_time=schedule.is_timed)
@@ -94,29 +96,20 @@ def mine_on_cluster(orders: Any, options: Options) -> dict[Any, Itemsets]:
 
 
 def watch_on_cluster(orders: Any, options: Options, *, whole: bool) -> Iterator[ReportBatch]:
+    """The reports of each key in turn. Unless `whole`, only their changes come back."""
     schedule = options.schedule
     with connected(options.method) as cluster:
         history = History.of(orders, options, cluster, by_time=schedule.needs_times)
         Cutter(schedule).refuse_untimed(history.index)
-        new_watcher = partial(
-            Watcher,
-            with_ids(options.query, history.catalog),
-            cluster.method(options.method),
-            schedule,
-        )
+        query, method = with_ids(options.query, history.catalog), cluster.method(options.method)
+        new_watcher = partial(Watcher, query, method, schedule)
         times, length = history.index.times, _task_length(history, cluster)
-        units = [
-            Unit(
-                key,
-                rows[own.first : own.end],
-                own.first,
-                partial(own.watch, new_watcher, key, whole),
-            )
-            for key, rows in history.index.rows_by_key().items()
-            for own in _stretches(
-                len(rows), None if times is None else times[rows], schedule, length
-            )
-        ]
+        units = []
+        for key, rows in history.index.rows_by_key().items():
+            own_times = None if times is None else times[rows]
+            for stretch in _stretches(len(rows), own_times, schedule, length):
+                job = partial(stretch.watch, new_watcher, key, whole)
+                units.append(Unit(key, rows[stretch.first : stretch.end], stretch.first, job))
         for _, load, batches in _spread(cluster, history, units):
             for batch, parcels, changes in batches:
                 yield batch._replace(run=_received(parcels, changes, load))
@@ -161,6 +154,7 @@ def _loader(history: History, rows: np.ndarray, offset: int) -> Loader:
 def _by_classes(
     cluster: Cluster, history: History, place: Place, query: Query, method: Method
 ) -> Parcel:
+    """One search split into parts, each of which takes every so many classes."""
     if method.algorithm != "auto":
         raise OptionError(
             f"`cluster` cannot split one search by {option('algorithm', method.algorithm)}"
@@ -179,12 +173,13 @@ def _by_classes(
 
 
 class _Leg(NamedTuple):
-    """The baskets start:end of one key's stream. The report before had the window first:start."""
+    """A stretch start:end of one key's stream. The report before had the window first:start."""
 
     first: int
     start: int
     end: int
     origin: int | None
+    """The time of the first basket of the stream."""
     since: int | None
     """The latest time as of the last report."""
     until: int | None
@@ -201,11 +196,8 @@ class _Leg(NamedTuple):
             watcher.tracker.changes(*watcher.place())
             watcher.tracker.accept()
             watcher.reported = self.start, watcher.until, 0
-        ending = (
-            watcher.finish()
-            if self.is_last
-            else watcher.advance(NO_TIME if self.until is None else self.until)
-        )
+        until = NO_TIME if self.until is None else self.until
+        ending = watcher.finish() if self.is_last else watcher.advance(until)
         return [
             (
                 batch._replace(run=None),  # type: ignore[arg-type]

@@ -52,6 +52,7 @@ class Source(Protocol):
 
 
 def refusal(fault: str) -> InputError:
+    """The error for a bad message that may not be skipped."""
     return InputError(f"{fault}. To set such messages aside and go on, give `skip_invalid`.")
 
 
@@ -63,7 +64,7 @@ class MessageParser:
         self._reading, self._need_time, self.skipping = reading, need_time, reading.skip_invalid
 
     def parse(self, messages: list[bytes]) -> Parsed:
-        """Unless bad messages may be skipped, it ends at the first: that is then its one fault."""
+        """Unless bad messages may be skipped, parsing stops at the first, the only fault given."""
         batch = self._by_halves(messages)
         if batch.bad and not self.skipping:
             batch = self._by_halves(messages[: batch.bad[0][0]])._replace(bad=batch.bad[:1])
@@ -95,7 +96,7 @@ class MessageParser:
 
 
 class SpmfParser(MessageParser):
-    """The same for the lines of SPMF's format."""
+    """A `MessageParser` whose messages are lines in SPMF's format."""
 
     def __init__(self, reading: ReadOptions, *, need_time: bool) -> None:
         reading.refuse_columns("a stream in SPMF's format")

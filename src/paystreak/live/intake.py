@@ -72,6 +72,7 @@ class Intake:
                 reported += len(batch.ends)
                 yield batch
         except PaystreakError:
+            # The reports that were given before the error must not be given again.
             for batch in self._take_the_good(arrivals, go_back):
                 if reported < len(batch.ends):
                     yield batch.after(max(reported, 0))
@@ -79,7 +80,10 @@ class Intake:
             raise
 
     def flush(self, *, keeping: bool = False) -> Iterator[ReportBatch]:
-        """The input has ended. If we are `keeping` a checkpoint, baskets that are ahead wait on."""
+        """Release the baskets that are held back, because the input has ended.
+
+        When `keeping` a checkpoint, those far ahead of the other sales wait for the next run.
+        """
         return self._release(
             self.watermark.flush(self.watchers.seen, self._options.period, keeping=keeping)
         )
@@ -95,6 +99,7 @@ class Intake:
             raise
 
     def _bookmark(self) -> Callable[[], None]:
+        """A function that puts everything back as it is now."""
         streams, clock, strays = self.watchers.bookmark(), self._clock, self.status.strays
         watermark = copy(self.watermark)
 

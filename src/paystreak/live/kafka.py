@@ -40,13 +40,19 @@ _LOOK_EVERY = 30
 _BATCH = 1 << 15
 _MOST_WAITING = 1 << 18
 """Baskets that wait for a slower partition, before the faster ones are paused."""
-_PASSING = {
-    *(KafkaError._TRANSPORT, KafkaError._ALL_BROKERS_DOWN, KafkaError._TIMED_OUT),
-    *(KafkaError.REQUEST_TIMED_OUT, KafkaError.NETWORK_EXCEPTION, KafkaError.UNKNOWN),
-    *(KafkaError.THROTTLING_QUOTA_EXCEEDED, KafkaError.FETCH_SESSION_ID_NOT_FOUND),
-    *(KafkaError.INVALID_FETCH_SESSION_EPOCH, KafkaError.NOT_ENOUGH_REPLICAS),
+_TRANSIENT = {
+    KafkaError._TRANSPORT,
+    KafkaError._ALL_BROKERS_DOWN,
+    KafkaError._TIMED_OUT,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.NETWORK_EXCEPTION,
+    KafkaError.UNKNOWN,
+    KafkaError.THROTTLING_QUOTA_EXCEEDED,
+    KafkaError.FETCH_SESSION_ID_NOT_FOUND,
+    KafkaError.INVALID_FETCH_SESSION_EPOCH,
+    KafkaError.NOT_ENOUGH_REPLICAS,
 }
-"""The client tells of these and fetches again after a pause, and they can mend by themselves."""
+"""Errors that can mend by themselves. The client reports them, waits, and fetches again."""
 
 Sample = tuple[int, int, int]
 """A message's partition, offset and checksum, which tell a topic from a namesake."""
@@ -63,11 +69,15 @@ class Topic:
         self._partitions: dict[int, Partition] = {}
         self._paused: set[int] = set()
         self._ended: set[int] = set()
+        """The partitions whose end has been reached at some time in this run."""
         self._troubles: dict[int, str] = {}
+        """The errors heard since messages last came, by their codes."""
         self._fault: str | None = None
+        """The place and cause of a bad message that may not be skipped."""
         self._checked: list[Sample] = []
         """The samples to look for at the next check."""
         self._newest: dict[int, Sample] = {}
+        """A sample of the last message fetched from each partition."""
 
     def arrivals(self, position: State | None) -> Generator[Arrivals]:
         hooks = {"logger": silent_log(), "error_cb": self._hear}
@@ -91,9 +101,7 @@ class Topic:
 
     def _read(self, position: State) -> Iterator[Arrivals]:
         numbers = self._listed(CONNECT_SECONDS)
-        self._checked = [
-            (number, offset, checksum) for number, offset, checksum in position.get("samples", ())
-        ]
+        self._checked = list(map(tuple, position.get("samples", ())))
         self._newest = {sample[0]: sample for sample in self._checked}
         self._assign(numbers, dict(position.get("offsets", ())))
         self._check_samples(CONNECT_SECONDS)
@@ -102,15 +110,15 @@ class Topic:
             self._fetch()
             # A busy topic is never at its end in all partitions at once.
             is_over = self._stop_at_end and len(self._ended) == len(parts) and not self._fault
-            for part in parts if is_over else ():
-                part.idle = True
+            if is_over:
+                for part in parts:
+                    part.idle = True
             waiting = {number: part.offsets for number, part in self._partitions.items()}
             baskets, owners = merge(self._partitions, self._reach)
             skipped = [fault for part in parts for fault in part.passed_faults()]
             position = {"offsets": self._offsets(), "samples": self._samples()}
-            yield Arrivals(
-                baskets, owners, skipped, position, partial(self._before, position, waiting, owners)
-            )
+            before = partial(self._before, position, waiting, owners)
+            yield Arrivals(baskets, owners, skipped, position, before)
             if self._fault is not None:
                 raise refusal(self._fault)
             if is_over:
@@ -152,11 +160,8 @@ class Topic:
                 # After an error, or at another offset, the sample has gone and shows nothing.
                 if (sample := samples.pop(message.partition(), None)) is not None:
                     consumer.pause([self._at(sample[0])])
-                    if (
-                        not message.error()
-                        and message.offset() == sample[1]
-                        and _sample(message) != sample
-                    ):
+                    is_in_its_place = not message.error() and message.offset() == sample[1]
+                    if is_in_its_place and _sample(message) != sample:
                         raise InputError(
                             f"{self.name}, partition {sample[0]}: the message at offset"
                             f" {sample[1]} is not the one that was read there, so the topic has"
@@ -199,7 +204,7 @@ class Topic:
                 ended[message.partition()] = message.offset()
             elif error.code() == KafkaError._AUTO_OFFSET_RESET:
                 raise self._lost(message.partition())
-            elif error.code() in _PASSING or error.retriable():
+            elif error.code() in _TRANSIENT or error.retriable():
                 self._hear(error)
             else:
                 raise KafkaException(error)
@@ -216,8 +221,10 @@ class Topic:
             self._troubles.clear()
 
     def _keep(self, number: int, messages: list[Any]) -> None:
+        """Parse what was fetched from one partition, and queue its baskets for the merge."""
         part = self._partitions[number]
-        if messages[0].offset() < part.fetched:  # Fetched again after a pause.
+        # Should the client hand over a message again after a pause, it must not count twice.
+        if messages[0].offset() < part.fetched:
             messages = [message for message in messages if message.offset() >= part.fetched]
         if not messages:
             return
@@ -283,10 +290,8 @@ class Topic:
         return self._settings.told(error.args[0])
 
     def _failure(self, error: Exception) -> InputError:
-        if (
-            isinstance(error.args[0], KafkaError)
-            and error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED
-        ):
+        code = error.args[0].code() if isinstance(error.args[0], KafkaError) else None
+        if code == KafkaError.GROUP_AUTHORIZATION_FAILED:
             return InputError(
                 f"{self.name}: the broker refuses the group {self._settings.group!r}, which the"
                 " client looks up though it never joins it. Allow it Describe on that group, or"
@@ -308,7 +313,7 @@ class Topic:
 
 
 def _stand_in(message: Any) -> bytes:
-    """For a message with no value. If that is null and it has a key, it is a tombstone."""
+    """What to parse for a message with no value. A null value with a key is a tombstone."""
     return tombstone(message.key()) if message.value() is None and message.key() else b""
 
 

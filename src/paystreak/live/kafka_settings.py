@@ -68,17 +68,15 @@ class KafkaSettings:
         return self.redacted(error.str() if hasattr(error, "str") else str(error))
 
     def redacted(self, text: str) -> str:
-        """A message of the client's, which may quote a setting or any stretch of one."""
+        """A message of the client's, with every secret and every stretch of one hidden."""
         secrets = [value for name, value in self._given.items() if value and _SECRET.search(name)]
         text, quotes, _ = text.partition("beginning at:")  # The rest of a setting follows.
         hidden = np.zeros(len(text) + 1, bool)
         for secret in secrets:
             width = min(len(secret), _STRETCH)
             values = re.findall(r"""=["']?([^\s"',;]+)""", secret)
-            for part in {
-                *values,
-                *(secret[at : at + width] for at in range(len(secret) - width + 1)),
-            }:
+            stretches = (secret[at : at + width] for at in range(len(secret) - width + 1))
+            for part in {*values, *stretches}:
                 edge = r"\b" * (len(part) < width and part.isalnum())
                 for match in re.finditer(f"(?=({edge}{re.escape(part)}{edge}))", text):
                     hidden[slice(*match.span(1))] = True

@@ -44,7 +44,10 @@ class Input(NamedTuple):
 
 
 class InputLedger:
-    """An input is known by its content, whatever it is called."""
+    """The record that keeps a basket of a finished input from counting in two runs.
+
+    An input is known by its content, whatever it is called.
+    """
 
     def __init__(
         self, options: Options, state: State | None, localised: Callable[[Baskets], Baskets]
@@ -52,11 +55,11 @@ class InputLedger:
         """`localised` puts baskets on the clock of the watch."""
         self._reading, self._period, self._localised = options.reading, options.period, localised
         sheets = self._reading.sheet
+        sheet = sheets[0] if len(sheets) == 1 else sheets or None
         # Another sheet or period of the same file is another input.
-        self._salt = repr(
-            (self._period.bounds, sheets[0] if len(sheets) == 1 else sheets or None)
-        ).encode()
+        self._salt = repr((self._period.bounds, sheet)).encode()
         self._done: list[State] = state["done"] if state else []
+        """The name, size and digest of each input that has been counted to its end."""
         self._ids: np.ndarray = state["ids"] if state else NO_NUMBERS
         """Hashes of the orders in the latest inputs, oldest first."""
         self._valued: State | None = state["valued"] if state else None
@@ -98,7 +101,7 @@ class InputLedger:
         yield _rest(baskets, self.begun)
 
     def take(self, count: int) -> None:
-        """So many more baskets have gone into the windows."""
+        """Record that `count` more baskets of the inputs at hand have gone into the windows."""
         begun = self.begun
         assert begun is not None
         begun["taken"] += count
@@ -119,7 +122,7 @@ class InputLedger:
     def _inputs(self, orders: Any) -> Iterator[Input]:
         if (files := files_in(orders)) is None:
             baskets = read_orders(orders, self._reading)
-            yield Input("the orders", digest_of(baskets), baskets)
+            yield Input("the orders", _digest_of(baskets), baskets)
             return
         for source in files:
             yield Input(*read_bytes(source))
@@ -190,7 +193,7 @@ class InputLedger:
         if grown := self._starts(inputs, self._done):
             with suppress(InputError):  # What was there before may have been a mere header.
                 earlier = self._read(grown)
-                repeats = repeats_of_file(baskets, earlier)
+                repeats = _repeats_of_file(baskets, earlier)
                 baskets = _as_versions(baskets, earlier, ~repeats)
         baskets = self._reconciled(baskets, watchers)
         for key, rows in baskets.rows_by_key().items():
@@ -219,13 +222,14 @@ class InputLedger:
 
 
 def _rest(baskets: Baskets, begun: State) -> Baskets:
+    """The baskets that are neither left out nor taken yet, key by key."""
     if baskets.keys is None and len(begun["left_out"]) == 0:
         return baskets[begun["taken"] :]
     rows = np.concatenate([np.zeros(0, np.int64), *baskets.rows_by_key().values()])
     return baskets[rows[~np.isin(rows, begun["left_out"])][begun["taken"] :]]
 
 
-def repeats_of_file(baskets: Baskets, earlier: Baskets) -> np.ndarray:
+def _repeats_of_file(baskets: Baskets, earlier: Baskets) -> np.ndarray:
     """A mask of the baskets that were in an earlier, shorter form of the same file."""
     import polars as pl
 
@@ -259,26 +263,22 @@ def _as_versions(baskets: Baskets, earlier: Baskets, is_changed: np.ndarray) -> 
 
 
 def _hashes(orders: Iterable[tuple[Any, ...]]) -> np.ndarray:
-    """64 bits for each, which are the same in any process and with any release of Polars."""
+    """A 64-bit hash of each tuple, the same in any process and with any release of Polars."""
     digests = (hashlib.blake2b(repr(order).encode(), digest_size=8).digest() for order in orders)
     return np.frombuffer(b"".join(digests), "<i8").astype(np.int64)
 
 
 def _hashes_of_orders(baskets: Baskets) -> np.ndarray:
-    columns = baskets.keys, baskets.ids, baskets.times
-    cells = (
-        [None] * len(baskets)
-        if own is None
-        else own.tolist()
-        if isinstance(own, np.ndarray)
-        else own.to_list()
-        for own in columns
-    )
-    return _hashes(zip(*cells, strict=True))
+    """A hash of each basket's key, id and time."""
+    blank = [None] * len(baskets)
+    keys = blank if baskets.keys is None else baskets.keys.to_list()
+    ids = blank if baskets.ids is None else baskets.ids.to_list()
+    times = blank if baskets.times is None else baskets.times.tolist()
+    return _hashes(zip(keys, ids, times, strict=True))
 
 
 def _hashes_of_input(baskets: Baskets) -> np.ndarray:
-    """Those of an input's orders and, apart from their times, of its credit notes."""
+    """The hashes of an input's credit notes, which leave out the time, and of its orders."""
     if baskets.ids is None:
         return NO_NUMBERS
     credits = [] if baskets.undone is None else baskets.undone.orders.rows(named=True)
@@ -290,8 +290,8 @@ def _hashes_of_input(baskets: Baskets) -> np.ndarray:
     return np.append(_hashes(named), _hashes_of_orders(baskets))
 
 
-def digest_of(baskets: Baskets) -> bytes:
-    """The same for the same baskets, in any process and with any release of Polars."""
+def _digest_of(baskets: Baskets) -> bytes:
+    """Equal for equal baskets, in any process and with any release of Polars."""
     digest = hashlib.sha256(repr([baskets.scale, list(baskets.names)]).encode())
     for array in (baskets.starts, baskets.items, baskets.values, baskets.times):
         digest.update(b"" if array is None else array.tobytes())

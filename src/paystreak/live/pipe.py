@@ -63,7 +63,7 @@ def open_standard_input(reading: ReadOptions, *, need_time: bool) -> Pipe | Bina
 
 
 def chunks_of_input() -> Iterator[bytes]:
-    """What has arrived each time it is asked, which is nothing if it has waited in vain."""
+    """The bytes of standard input as they arrive. A chunk is empty if a short wait brought none."""
     arrived: Queue[bytes | OSError] = Queue(_BATCH // _READ)
     # A thread that waits in a buffered file holds a lock, which Python would need at exit.
     stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
@@ -114,7 +114,11 @@ class _Fingerprint:
 
 
 class Pipe:
-    """A stream that starts with all that the last one held goes on after it. Any other is new."""
+    """Standard input as a `Source`.
+
+    If it starts with all the lines that the last run took, they are passed over. Otherwise all of
+    it is new.
+    """
 
     name = NAME
 
@@ -146,7 +150,7 @@ class Pipe:
                 raise refusal(faults[0])
 
     def _unread(self, position: State) -> Iterator[list[bytes]]:
-        """Lines wait in a file for as long as they look like those of the last run."""
+        """The batches without the last run's lines. Lines wait in a file while they match those."""
         seen, rest = _Fingerprint(), []
         with SpooledTemporaryFile(_BATCH) as waiting:
             for lines in self._batches:
@@ -174,7 +178,10 @@ def _before(
     bad: list[tuple[int, str]],
     index: int,
 ) -> tuple[State, str]:
-    """`Arrivals.before`, for some lines that came after those `taken`."""
+    """`Arrivals.before`, for a batch of `lines` that came after those `taken`.
+
+    `numbers` are the places of its lines that are not blank, and `bad` has places among those.
+    """
     count, taken = np.delete(numbers, [at for at, _ in bad])[index], copy(taken)
     taken.add(lines[:count])
     return taken.state() if count else position, f"{NAME}, line {taken.lines + 1:,}"

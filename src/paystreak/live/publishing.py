@@ -76,9 +76,8 @@ class TopicOutput(io.RawIOBase):
         if self._failure is not None:
             settings = self._settings
             is_large = self._failure.code() == KafkaError.MSG_SIZE_TOO_LARGE
+            advice = ". Ask for fewer sets, or raise message.max.bytes in `kafka_config`"
             raise InputError(
                 f"reports cannot be sent to topic {settings.topic} at {settings.servers}:"
-                f" {settings.told(self._failure)}"
-                + ". Ask for fewer sets, or raise message.max.bytes in `kafka_config`"
-                * is_large
+                f" {settings.told(self._failure)}{advice if is_large else ''}"
             )

@@ -15,8 +15,10 @@ from paystreak.stream.watchers import Watchers
 from paystreak.stream.watermark import Watermark
 
 _SORTS = "corrected", "duplicates", "removed", "returned"
-_MOST_NOTES, _NOTES_EVERY = 10, 60
-"""So many bad messages are named, and the totals told once, in so many seconds."""
+_NOTES_EVERY = 60
+"""The least time, in seconds, between two notes of the totals that were not counted."""
+_MOST_NOTES = 10
+"""How many bad messages and strays are named one by one between two such notes."""
 
 
 class Status:

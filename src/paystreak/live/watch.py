@@ -33,18 +33,15 @@ from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Period, Schedule
 from paystreak.model.times import SECOND, parse_duration
 from paystreak.results import ReportBatch
-from paystreak.stream.checkpoint import (
-    State,
-    locked,
-    read_checkpoint,
-    write_checkpoint,
-)
+from paystreak.stream.checkpoint import State, locked, read_checkpoint, write_checkpoint
 from paystreak.stream.watcher import Watcher, with_step
 
 _SAVE_EVERY = 5
+"""By default, the least time between saves, in seconds."""
 _WORK_PER_SAVE = 25
 """By default, at least so many times as long passes between saves as the last one took."""
 _BATCH_SECONDS = 0.25
+"""How long a batch of finished input should take."""
 
 
 class Watch:
@@ -53,7 +50,7 @@ class Watch:
     def __init__(self, orders: Any, options: Options) -> None:
         self._orders, self._address, self._live = orders, live_source(orders), options.live
         self.options = replace(options, schedule=with_step(options.schedule, options.query))
-        """Those that were given, and then those that the checkpoint supplies."""
+        """The options given. On entry, a checkpoint supplies those that were left out."""
         self.goes_on = _goes_on(self._address, options)
         """Whether it is live or resumable, rather than one pass over finished input."""
         self.is_resumed = False
@@ -65,6 +62,7 @@ class Watch:
         self._unsaved = self._running = self._stopping = False
         self._save_at = inf
         self._largest: int | None = None
+        """The most items seen in one basket, which may explain an empty answer."""
 
     def __enter__(self) -> Self:
         path = self._live.checkpoint
@@ -158,6 +156,7 @@ class Watch:
         return self._intake.localised(self._noting(baskets))
 
     def _noting(self, baskets: Baskets) -> Baskets:
+        """The same baskets, once the size of the largest is noted."""
         self._largest = int(np.diff(baskets.starts).max(initial=self._largest or 0))
         return baskets
 
@@ -166,6 +165,7 @@ class Watch:
         warn_of_empty_answer(self.options.query, 0 if self._largest == 0 else None, self._largest)
 
     def _follow(self, source: Source) -> Iterator[ReportBatch]:
+        """A live source, batch by batch until it ends or a signal stops the run."""
         self._ledger.refuse_if_begun()
         with closing(source.arrivals(self._positions.get(source.name))) as batches:
             while True:
@@ -283,9 +283,11 @@ class Watch:
 
 
 def _goes_on(address: str | None, options: Options) -> bool:
+    """`Watch.goes_on`. Live options that the source or a cluster cannot honour are refused."""
     given, is_topic = list(keywords_of(options.live)), address not in (None, "-")
-    for name in () if is_topic else {"kafka_config", "stop_at_end"}.intersection(given):
-        raise OptionError(f"{option(name)} is for a source such as kafka://HOST:PORT/TOPIC")
+    for name in ("kafka_config", "stop_at_end"):
+        if name in given and not is_topic:
+            raise OptionError(f"{option(name)} is for a source such as kafka://HOST:PORT/TOPIC")
     if options.method.cluster is not None and (given or is_topic):
         rival = option(given[0]) if given else "a Kafka source"
         raise OptionError(f"`cluster` spreads finished input, so it cannot go with {rival}")
