@@ -195,7 +195,9 @@ def test_a_growing_log_may_repeat_its_baskets_and_the_same_file_may_be_renamed(s
     assert ps.Miner.load(state).itemsets()[0].count == 5
 
 
-def test_an_interrupted_file_must_be_finished_first(state, tmp_path):
+def test_an_interrupted_file_must_be_finished_first(state, tmp_path, monkeypatch):
+    # Batches then double in size however slow the machine is, so the one save is at basket 256.
+    monkeypatch.setattr("paystreak.live.watch._BATCH_SECONDS", 1e6)
     messages = sales(random.Random(5), 700)
     file, options = written(tmp_path / "big.jsonl", messages), {"window": 50, "top": 2}
     reports = ps.watch(file, checkpoint=state, checkpoint_every="0s", **options)

@@ -29,6 +29,15 @@ def read(topic, **options):
     return told(ps.watch(topic, stop_at_end=True, **options))
 
 
+def failure_of(attempt, cause, monkeypatch):
+    """What a failed connection says. The wait is cut short unless `cause` takes longer to show."""
+    for seconds in (0.5, 3, 20):
+        monkeypatch.setattr("paystreak.live.kafka.CONNECT_SECONDS", seconds)
+        if cause in (said := attempt()):
+            break
+    return said
+
+
 def by_store(message):
     return "xyz".index(message["store"])
 
@@ -126,7 +135,6 @@ def test_messages_lost_to_retention_are_an_error(broker, tmp_path):
 def test_settings_reach_the_client_and_secrets_reach_nothing_else(
     broker, tmp_path, capfd, monkeypatch
 ):
-    monkeypatch.setattr("paystreak.live.kafka.CONNECT_SECONDS", 1)
     topic = broker.topic([{"items": {"a": 1}}])
     file, state = tmp_path / "client.properties", tmp_path / "state"
     secret = "# ours\nsasl.username=shop\nsasl.password = hunter2\n"
@@ -136,15 +144,20 @@ def test_settings_reach_the_client_and_secrets_reach_nothing_else(
         "security.protocol=hunter2": (2, "security.protocol"),
         "no.such=1": (2, "no.such"),
         "auto.offset.reset=latest": (2, "needs auto.offset.reset=error"),
-        "security.protocol=sasl_plaintext\nsasl.mechanism=PLAIN": (2, "SASL"),
     }
-    for setting, (status, message) in outcomes.items():
+
+    def said_with(setting, status):
         file.write_text(secret + setting)
         flags = ["--kafka-config", str(file), "--checkpoint", str(state), "--stop-at-end"]
         assert run(["watch", topic, *flags]) == status
         said = "".join(capfd.readouterr())
-        assert message in said
         assert "hunter2" not in said
+        return said
+
+    for setting, (status, message) in outcomes.items():
+        assert message in said_with(setting, status)
+    login = "security.protocol=sasl_plaintext\nsasl.mechanism=PLAIN"
+    assert "SASL" in failure_of(lambda: said_with(login, 2), "SASL", monkeypatch)
     assert b"hunter2" not in state.read_bytes()
     assert run(["watch", topic.replace("//", "//shop:hunter2@")]) == 2
     assert "hunter2" not in "".join(capfd.readouterr())
@@ -152,10 +165,14 @@ def test_settings_reach_the_client_and_secrets_reach_nothing_else(
 
 def test_a_broker_that_does_not_answer_is_an_error(monkeypatch):
     pytest.importorskip("confluent_kafka")
-    monkeypatch.setattr("paystreak.live.kafka.CONNECT_SECONDS", 0.5)
-    with socket.socket() as deaf, pytest.raises(ps.InputError, match=r"sales at 127.*refused"):
-        deaf.bind(("127.0.0.1", 0))
-        read(f"kafka://127.0.0.1:{deaf.getsockname()[1]}/sales")
+
+    def attempt():
+        with socket.socket() as deaf, pytest.raises(ps.InputError) as failure:
+            deaf.bind(("127.0.0.1", 0))
+            read(f"kafka://127.0.0.1:{deaf.getsockname()[1]}/sales")
+        return str(failure.value)
+
+    assert re.search(r"sales at 127.*refused", failure_of(attempt, "refused", monkeypatch))
 
 
 def test_a_partition_that_appears_later_is_read_from_its_start(broker, monkeypatch):
@@ -218,10 +235,8 @@ def test_a_message_that_stops_the_run_is_the_next_one_read(broker, tmp_path):
         "store": messages[19]["store"],
     }
     messages[19]["items"]["a"] = 1
-    topic, state = (
-        broker.topic([*messages[:20], again, *messages[20:]], by_store),
-        tmp_path / "state",
-    )
+    topic = broker.topic([*messages[:20], again, *messages[20:]], by_store)
+    state = tmp_path / "state"
     with pytest.raises(ps.OptionError, match=r"partition \d, offset \d+: order 'r19'"):
         read(topic, checkpoint=state, window="all", top=3)
     assert read(topic, checkpoint=state, repeats="new")[-1][3] == 31

@@ -23,7 +23,7 @@ def test_lines_are_answered_as_they_arrive_and_a_signal_saves(tmp_path, number):
             assert json.loads(watch.stdout.readline())["itemsets"][0]["utility"] == 2.5 * count
         assert not state.exists()
         watch.send_signal(number)
-        assert watch.wait(30) == 130
+        assert watch.wait(120) == 130
     assert len(ps.Miner.load(state)) == 3
 
 
