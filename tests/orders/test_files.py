@@ -297,3 +297,17 @@ def test_a_large_csv_file_is_read_in_blocks_as_it_would_be_whole(tmp_path, monke
     path.write_bytes(path.read_bytes().replace(b",140", b",x"))
     with pytest.raises(ps.InputError, match="row 143, column 'value'"):
         ps.read(path)
+
+
+@pytest.mark.parametrize("role", ["orders", "products", "profits", "taxonomy"])
+def test_a_second_file_of_a_side_table_is_never_ignored(tmp_path, role):
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).write_text("item,profit\nBread,1\n")
+    with pytest.raises(ps.OptionError, match=f"`{role}` takes one file"):
+        read_text(CLEAN, **{role: tmp_path})
+
+
+@pytest.mark.parametrize("taxonomy", [{"Food": ["Bread", "Jam"]}, [1, 2]])
+def test_a_taxonomy_of_another_shape_is_refused(taxonomy):
+    with pytest.raises(ps.InputError, match="row 1 is not a child and its parent"):
+        read_text(CLEAN, taxonomy=taxonomy)

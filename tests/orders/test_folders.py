@@ -161,3 +161,10 @@ def test_a_store_s_faults_are_named(store, monkeypatch):
     with pytest.raises(ps.InputError, match=r"orders\.csv: (?!no order files)") as refusal:
         ps.read(f"{bucket}/orders.csv")
     assert "wrong-secret" not in str(refusal.value)
+
+
+def test_a_day_without_a_month_is_not_taken_for_the_month(tmp_path, caplog):
+    lines = order_lines(random.Random(0), clock=False).drop("month", "quantity")
+    lines = lines.with_columns(day=pl.col("time").dt.ordinal_day())[:45]
+    folder = partitioned(lines, tmp_path, ["year", "day"])
+    assert files_read(caplog, folder, lines, until="2025-02-01") is None

@@ -11,6 +11,7 @@ from paystreak.orders.messages import parse_messages
 from tests.orders.samples import read_text, times
 
 GOOD = b'{"id": 7, "time": "2024-03-01T09:30:00", "items": {"a": 1.25, "b": -2}}'
+TOTAL = {"item": "Total", "price": 0}
 
 
 def test_digits_repeats_and_arrival_order():
@@ -88,3 +89,30 @@ def test_a_file_goes_by_time():
         assert len(read_text(text + line, skip_invalid=True)) == 2
     with pytest.raises(ps.OptionError, match="no field 'store'"):
         read_text(text, by="store")
+
+
+def encoded(*messages):
+    return [json.dumps(message).encode() for message in messages]
+
+
+@pytest.mark.parametrize(
+    ("sale", "other"),
+    [
+        ({"order_id": 1, "item": "Tea", "price": 2}, {"item": "Total", "price": 0}),
+        ({"Transaction ID": 1, "Item": "Tea", "Net Sales": 2}, {"Item": "Tea (Voided)"}),
+        ({"Name": "#1", "Lineitem name": "Tea", "Lineitem price": 2}, {"Lineitem name": "Tip"}),
+        ({"id": 1, "lines": [{"item": "Tea", "price": 2}]}, {"id": 2, "lines": [TOTAL]}),
+    ],
+)
+def test_a_message_that_is_no_sale_adds_nothing(sale, other):
+    changes = [{"op": "c", "after": own} for own in (sale, sale | other)]
+    assert list(read_text(b"\n".join(encoded(*changes)))) == [{"Tea": 2}]
+    assert parse_messages(encoded(sale | other)).bad == []
+
+
+@pytest.mark.parametrize("item", [None, "Total"])
+def test_a_last_message_that_looks_like_a_row_of_totals_is_a_bad_one(item):
+    sale = {"order_id": 1, "item": "Tea", "price": 2, "time": "2024-03-01"}
+    parsed = parse_messages(encoded(sale, sale | {"item": item, "time": None}))
+    assert list(parsed.baskets) == [{"Tea": 2}]
+    assert parsed.bad == [(1, "it lacks its item or its time")]

@@ -14,7 +14,7 @@ from paystreak.model.ids import id_of
 from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
 from paystreak.orders.files import load
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.sources import expand, is_file_like
+from paystreak.orders.sources import is_file_like, one_file
 
 MOST_LEVELS = 64
 
@@ -46,7 +46,7 @@ def _rows_of(source: Any) -> tuple[str, Iterable[Any]]:
         if isinstance(source, Iterable):
             return name, source.items() if isinstance(source, Mapping) else source
         raise InputError(f"{name} is neither a file, a table nor a mapping from child to parent")
-    file = load(expand(source)[0], ReadOptions())
+    file = load(one_file(source, "taxonomy"), ReadOptions())
     if file.kind in ("excel", "parquet", "jsonl"):
         raise InputError(f"{file.name}: a taxonomy is a text file of child,parent lines")
     lines = file.data.decode().splitlines()
@@ -67,11 +67,14 @@ def _parents(name: str, rows: Iterable[Any]) -> dict[str, str]:
     parents: dict[str, str] = {}
     parent_id = cache(id_of)
     for number, row in enumerate(rows, 1):
-        if isinstance(row, str) or len(row) < 2:
-            continue
-        if len(row) > 2 and any(map(id_of, row[2:])):
-            raise InputError(f"{name}, row {number:,} has more than a child and its parent")
-        child, parent = id_of(row[0]), parent_id(row[1])
+        try:
+            if isinstance(row, str) or len(row) < 2:
+                continue
+            if len(row) > 2 and any(map(id_of, row[2:])):
+                raise InputError(f"{name}, row {number:,} has more than a child and its parent")
+            child, parent = id_of(row[0]), parent_id(row[1])
+        except TypeError:  # Such as a parent with a list of its children.
+            raise InputError(f"{name}, row {number:,} is not a child and its parent") from None
         if child and parent and parents.setdefault(child, parent) != parent:
             raise InputError(
                 f"{name}, row {number:,}: {quoted(child)} has two parents,"

@@ -14,7 +14,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
 
-from paystreak.model.errors import InputError, OptionError, without_passwords
+from paystreak.model.errors import InputError, OptionError, option, without_passwords
 from paystreak.model.extras import needing
 
 ENDINGS = re.compile(r"\.(csv|tsv|txt|spmf|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods)(\.gz)?$", re.I)
@@ -100,6 +100,14 @@ def expand(source: Any) -> list[Any]:
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 - may be absolute
         return _in_order(source, [own for own in matches if own.is_file() and own.name[:2] != "~$"])
     return [path]
+
+
+def one_file(source: Any, role: str) -> Any:
+    """The file of an option that takes just one, though a folder or a pattern may name it."""
+    if len(files := expand(source)) > 1:
+        where = without_passwords(str(source))
+        raise OptionError(f"{option(role)} takes one file, and {where} has {len(files):,}")
+    return files[0]
 
 
 def _on_disk(source: str | os.PathLike[str]) -> Path:

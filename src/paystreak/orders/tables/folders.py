@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import compress
+from itertools import compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -117,11 +117,11 @@ def _meeting_where(folders: pl.DataFrame, options: ReadOptions) -> tuple[np.ndar
 def _span_of(folders: Mapping[str, str | None]) -> tuple[int, int]:
     """The times that year=2025/month=3, month=2025-03 or date=2025-03-01 stand for."""
     cells = {simplified(name): cell for name, cell in folders.items() if cell}
-    parts = [cells[name] for name in ("year", "month", "day") if name in cells]
+    parts = [cells[name] for name in takewhile(cells.__contains__, ("year", "month", "day"))]
     for name, cell in cells.items():
         if cell[4:5] == "-" and (name in _OF_A_WHOLE_ORDER or is_usual(name, "date")):
             parts = cell.split("-")
-    with suppress(ValueError, IndexError):
+    with suppress(ValueError, OverflowError):
         year, month, day = map(int, [*parts, "1", "1"][:3])
         start = to_micros(datetime(year, month, day))
         if len(parts) == 3:

@@ -24,6 +24,8 @@ from paystreak.orders.tables.names import stem
 from paystreak.orders.tables.opening import from_records
 
 _NUMBER = "\0number"
+_NO_LINE = line_key("", None)
+"""A key that no line has, so that a message which takes it away changes nothing."""
 
 Line = tuple[dict[str, Any], int, int]
 """The fields of a basket message that holds one line, its time as written, and its offset."""
@@ -56,7 +58,7 @@ def _read_single_lines(records: list[dict[str, Any]], options: ReadOptions) -> l
     for record, (line, order) in zip(records, _as_baskets(records, named, options), strict=True):
         key = id_of(record[own_id]) if own_id else None
         if key is None and not line[0]["items"]:
-            key = line_key(next(iter(order.lines)), order.time)
+            key = line_key(next(iter(order.lines)), order.time) if order else _NO_LINE
         line[0][KIND] = LINE + (key or "")
         lines.append(line)
     return lines
@@ -71,35 +73,46 @@ def _read_orders(records: list[dict[str, Any]], options: ReadOptions) -> list[Li
 
 def _as_baskets(
     records: list[dict[str, Any]], named: ReadOptions, options: ReadOptions
-) -> list[tuple[Line, Order]]:
-    """Each record as a basket of what it sold, and as the order that it is if all of it counts."""
+) -> list[tuple[Line, Order | None]]:
+    """Each record as a basket of what it sold, and as the order that it is if all of it counts.
+
+    That order is None for a record that is no sale whatever its status, such as a tip.
+    """
     rows = [record | {_NUMBER: number} for number, record in enumerate(records)]
     table, by_row = from_records(rows, "it"), replace(named, basket=(_NUMBER,))
     gross = replace(by_row, cancelled=("none",), refund="none", order_refund="none")
     every = from_tables(table, (), gross)
     sold = every if gross.given() == by_row.given() else from_tables(table, (), by_row)
-    assert every.ids is not None and sold.ids is not None
+    assert every.ids is not None and every.account is not None and sold.ids is not None
+    if every.account.rows < len(records):  # In a table, it would be a row of totals at the foot.
+        raise InputError("it lacks its item or its time")
     values = dict(zip(map(int, sold.ids), sold, strict=True))
-    found = {}
-    for index, number in enumerate(map(int, every.ids)):
-        record, order = records[number], every.order(index)
+    indexes = {int(number): index for index, number in enumerate(every.ids)}
+    found: list[tuple[Line, Order | None]] = []
+    for number, record in enumerate(records):
         names = [own if own in record else own.removeprefix("order ") for own in named.basket]
         parts = [id_of(record.get(name)) for name in names if name != ROW]
         if None in parts:
             raise InputError(f"it has no {names[parts.index(None)]!r}, the id of its order")
+        fields: dict[str, Any] = {"id": " / ".join(map(str, parts)) or None, "items": ()}
+        if (index := indexes.get(number)) is None:
+            fields[options.by or ""] = id_of(record.get(named.by or ""))
+            found.append(((fields, NO_TIME, NO_OFFSET), None))
+            continue
+        order = every.order(index)
         time, offset = order.time or NO_TIME, NO_OFFSET
         if every.offsets is not None and every.instants is not None:
             offset = every.offsets.item(index)
             time = every.instants.item(index) + offset * (offset != NO_OFFSET)
         kept = {} if record.get(KIND) in (DELETION, REMOVED_ROW) else values.get(number, {})
-        fields = {
-            "id": " / ".join(map(str, parts)) or None,
+        fields |= {
             "items": tuple((item, str(value)) for item, value in kept.items()),
             options.customer or "customer": order.customer,
             options.by or "": None if every.keys is None else every.keys[index],
         }
-        found[number] = ((fields, time, offset) if kept else (fields, NO_TIME, NO_OFFSET)), order
-    return [found[number] for number in range(len(records))]
+        line = (fields, time, offset) if kept else (fields, NO_TIME, NO_OFFSET)
+        found.append((line, order))
+    return found
 
 
 def _named_columns(record: dict[str, Any], options: ReadOptions) -> ReadOptions:

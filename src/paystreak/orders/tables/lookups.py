@@ -14,7 +14,7 @@ from paystreak.model.ids import id_of
 from paystreak.orders.exact import Exact
 from paystreak.orders.files import load
 from paystreak.orders.options import ReadOptions
-from paystreak.orders.sources import expand, is_file_like
+from paystreak.orders.sources import is_file_like, one_file
 from paystreak.orders.tables.amounts import read_amounts
 from paystreak.orders.tables.base import Table
 from paystreak.orders.tables.cells import as_ids, encode, own_categorical
@@ -136,7 +136,7 @@ def _open(role: str, source: Any, options: ReadOptions) -> Table:
         source = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
     if is_file_like(source):
         own = replace(options, input_format=None, sheet=(), separator=None)
-        table = next(open_tables([load(expand(source)[0], own)], own), None)
+        table = next(open_tables([load(one_file(source, role), own)], own), None)
     else:
         table = from_memory(source, name)
     if table is None:
