@@ -16,7 +16,8 @@ import pytest
 import paystreak as ps
 from paystreak import keywords
 from paystreak.cli.app import run
-from paystreak.keywords import FIELDS, NOT_FOR_COMPARE, flag, meanings, with_flags
+from paystreak.cli.respelling import flag, with_flags
+from paystreak.keywords import FIELDS, NOT_FOR_COMPARE, meanings
 
 SOURCE = Path(ps.__file__).parent
 TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in SOURCE.rglob("*.py")}

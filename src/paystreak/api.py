@@ -34,10 +34,11 @@ from paystreak.keywords import (
     takes,
 )
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets, with_ids
+from paystreak.model.baskets import Baskets
 from paystreak.model.checks import fraction, whole_number
 from paystreak.model.errors import LimitError, OptionError
 from paystreak.model.ids import Ids, ids_of
+from paystreak.model.labels import with_ids
 from paystreak.model.money import Number
 from paystreak.model.query import Method
 from paystreak.model.schedule import Period

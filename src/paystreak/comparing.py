@@ -14,8 +14,9 @@ from paystreak.answering import Answerer
 from paystreak.inputs import finished_input, read_aloud, refuse_levels, within_period
 from paystreak.keywords import NOT_FOR_COMPARE, Options
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets, with_ids
+from paystreak.model.baskets import Baskets
 from paystreak.model.errors import InputError, OptionError, counted, naming, option
+from paystreak.model.labels import with_ids
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Period, Schedule
 from paystreak.model.span import Span

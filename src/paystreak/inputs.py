@@ -7,8 +7,9 @@ from typing import Any
 
 from paystreak.keywords import Options
 from paystreak.model import progress
-from paystreak.model.baskets import BARRED, Baskets, items_called, nearest_item
+from paystreak.model.baskets import BARRED, Baskets
 from paystreak.model.errors import InputError, OptionError, option, quoted
+from paystreak.model.labels import items_called, nearest_item
 from paystreak.model.query import Query
 from paystreak.model.schedule import Period
 from paystreak.model.strays import without_strays

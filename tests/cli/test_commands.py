@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import paystreak as ps
-from paystreak.keywords import flag
+from paystreak.cli.respelling import flag
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Period, Schedule
 from paystreak.orders.options import GenerateOptions, ReadOptions

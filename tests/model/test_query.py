@@ -3,7 +3,7 @@ import re
 import pytest
 
 import paystreak as ps
-from paystreak.keywords import with_flags
+from paystreak.cli.respelling import with_flags
 from paystreak.model.query import Query
 
 

@@ -4,7 +4,7 @@ import io
 from decimal import Decimal
 
 import paystreak as ps
-from paystreak.keywords import with_flags
+from paystreak.cli.respelling import with_flags
 
 CLEAN = """\
 order_id,date,item,quantity,price

@@ -9,7 +9,7 @@ import pytest
 
 import paystreak as ps
 from paystreak.cli.app import run
-from paystreak.keywords import with_flags
+from paystreak.cli.respelling import with_flags
 
 FOLDER = Path(__file__).parent / "files"
 CASES = list(map(json.loads, (FOLDER / "cases.jsonl").read_text("utf-8").splitlines()))

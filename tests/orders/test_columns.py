@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import paystreak as ps
-from paystreak.keywords import with_flags
+from paystreak.cli.respelling import with_flags
 from tests.orders.samples import noted, read_text, times
 
 SHOPIFY = """\

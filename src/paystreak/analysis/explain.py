@@ -14,8 +14,9 @@ import polars as pl
 from paystreak.analysis.measures import margins_in_money, measure
 from paystreak.engine.categories import CrossLevelWindow
 from paystreak.engine.surplus import SCORE_PLACES, ChanceModel
-from paystreak.model.baskets import Baskets, items_called, nearest_item, only_item, starts_of
+from paystreak.model.baskets import Baskets, starts_of
 from paystreak.model.errors import LimitError, OptionError, option
+from paystreak.model.labels import find_item
 from paystreak.model.money import from_units
 from paystreak.model.series import money_column
 from paystreak.model.span import Span
@@ -176,14 +177,6 @@ def _refuse_related(window: CrossLevelWindow, codes: Sequence[int]) -> None:
                 f"{window.names[one]!r} and {window.names[other]!r} would count a sale twice, since"
                 " one is a category above the other"
             )
-
-
-def find_item(item: str, baskets: Baskets) -> str:
-    """The id of an item that is given by its id or its label. Raises OptionError."""
-    if ids := items_called(item, baskets.names, baskets.labels):
-        return only_item(item, ids)
-    hint = nearest_item(item, baskets).replace(" Did", "; did")
-    raise OptionError(f"there is no item {item!r} in the orders{hint}")
 
 
 def _course(window: Window, traced: Trace, step: Span | None) -> pl.DataFrame:

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from paystreak.analysis.explain import find_item
 from paystreak.compiled.kernel import kernel, step
 from paystreak.compiled.records import Int32, Record, Vector
 from paystreak.model import progress
-from paystreak.model.baskets import BARRED, items_called
+from paystreak.model.baskets import BARRED
 from paystreak.model.errors import OptionError, quoted
 from paystreak.model.ids import customer_of
+from paystreak.model.labels import find_item, items_called
 from paystreak.model.window import Lines, Window
 from paystreak.output.frames import Listing
 from paystreak.output.table import name_of

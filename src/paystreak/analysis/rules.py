@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from paystreak.analysis.measures import sums_of
-from paystreak.model.baskets import items_called, only_item, starts_of
+from paystreak.model.baskets import starts_of
 from paystreak.model.checks import fraction
 from paystreak.model.errors import OptionError
 from paystreak.model.ids import ids_of
+from paystreak.model.labels import items_called, only_item
 from paystreak.output.answer import Answer
 from paystreak.output.frames import Listing
 from paystreak.output.table import name_of_set

@@ -9,7 +9,8 @@ from rich.console import Console
 
 from paystreak.api import bundles, losses, mine
 from paystreak.cli.notices import SURPLUS_IN_WORDS
-from paystreak.keywords import Options, with_flags
+from paystreak.cli.respelling import with_flags
+from paystreak.keywords import Options
 from paystreak.live.watch import Watch
 from paystreak.model.baskets import Baskets
 from paystreak.model.errors import spelt

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import ArgumentCollection, Group, Parameter
 
+from paystreak.cli.respelling import with_flags
 from paystreak.keywords import (
     FIELDS,
     F,
@@ -19,7 +20,6 @@ from paystreak.keywords import (
     ScheduleKeywords,
     meanings,
     spelt_out,
-    with_flags,
 )
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from threading import RLock
 from typing import Any
 
-from paystreak.keywords import with_flags
+from paystreak.cli.respelling import with_flags
 from paystreak.model import progress
 from paystreak.model.errors import spelt, without_passwords
 from paystreak.output.escapes import visible_lines

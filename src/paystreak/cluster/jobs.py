@@ -21,8 +21,9 @@ from paystreak.engine.search.fresh import search_window
 from paystreak.engine.sets import Sets
 from paystreak.keywords import Options
 from paystreak.model import progress
-from paystreak.model.baskets import NO_NUMBERS, Baskets, recoded, with_ids
+from paystreak.model.baskets import NO_NUMBERS, Baskets, recoded
 from paystreak.model.errors import OptionError, naming, option
+from paystreak.model.labels import with_ids
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Schedule
 from paystreak.model.times import NO_TIME

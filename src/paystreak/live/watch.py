@@ -26,9 +26,10 @@ from paystreak.live.ledger import InputLedger
 from paystreak.live.outlet import GrowingOutput
 from paystreak.live.pipe import open_standard_input
 from paystreak.model import progress
-from paystreak.model.baskets import Baskets, with_ids
+from paystreak.model.baskets import Baskets
 from paystreak.model.checks import keywords_of
 from paystreak.model.errors import OptionError, PaystreakError, option, spelt
+from paystreak.model.labels import with_ids
 from paystreak.model.query import Method, Query
 from paystreak.model.schedule import Period, Schedule
 from paystreak.model.times import SECOND, parse_duration

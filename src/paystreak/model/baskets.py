@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from difflib import get_close_matches
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from itertools import chain
 from math import gcd
 from numbers import Real
@@ -16,10 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from paystreak.model.account import Account
-from paystreak.model.errors import LimitError, OptionError, quoted
+from paystreak.model.errors import LimitError, quoted
 from paystreak.model.ids import id_of
 from paystreak.model.money import MAX_UNITS, PLACES, Number, from_units, to_millionths
-from paystreak.model.query import Query
 from paystreak.model.repeats import LINE, REMOVED, Order
 from paystreak.model.series import cells_at, refuse_if_forked, text_column
 from paystreak.model.taxonomy import NO_TAXONOMY, Taxonomy
@@ -331,34 +329,3 @@ def too_large(scale: int) -> LimitError:
         f"a basket is worth more than {from_units(MAX_UNITS, scale):,.0f},"
         f" the most that 64-bit sums hold at {scale} decimal places"
     )
-
-
-def items_called(name: str, names: Container[str], labels: Mapping[str, str]) -> list[str]:
-    """The item that has this id, or else all that have this label."""
-    if name in names:
-        return [name]
-    return sorted(id for id, label in labels.items() if id_of(label) == name)
-
-
-def nearest_item(name: str, baskets: Baskets) -> str:
-    """For a name that no item has, a sentence that offers the likeliest, if there is one."""
-    known = {word.casefold(): word for word in (*baskets.names, *baskets.labels.values())}
-    nearest = get_close_matches(name.casefold(), known, n=1)
-    return f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
-
-
-def only_item(name: str, ids: list[str]) -> str:
-    """The one of `items_called` that is meant. Raises OptionError if there are several."""
-    if len(ids) > 1:
-        raise OptionError(f"{len(ids):,} items are called {name!r}: give an id, such as {ids[0]!r}")
-    return ids[0] if ids else name
-
-
-def with_ids(query: Query, baskets: Baskets) -> Query:
-    """The question with an id for each label in `include`, and with all its ids in `exclude`."""
-    if not (query.include or query.exclude) or not baskets.labels:
-        return query
-    called = partial(items_called, names=set(baskets.names), labels=baskets.labels)
-    include = tuple(only_item(name, called(name)) for name in query.include)
-    exclude = tuple(id for name in query.exclude for id in called(name) or [name])
-    return replace(query, include=include, exclude=exclude)

@@ -11,8 +11,9 @@ from typing import Any
 
 from paystreak.inputs import finished_input, refuse_levels
 from paystreak.keywords import FilePath, Options
-from paystreak.model.baskets import Baskets, with_ids
+from paystreak.model.baskets import Baskets
 from paystreak.model.errors import InputError, OptionError, counted, spelt
+from paystreak.model.labels import with_ids
 from paystreak.model.money import from_units
 from paystreak.model.query import Query
 from paystreak.model.times import DAY, to_datetime

@@ -22,14 +22,7 @@ from paystreak.keywords import (
 )
 from paystreak.model import progress
 from paystreak.model.account import valued_alike
-from paystreak.model.baskets import (
-    MAX_BASKET,
-    NO_BASKETS,
-    Basket,
-    Baskets,
-    lines_of,
-    with_ids,
-)
+from paystreak.model.baskets import MAX_BASKET, NO_BASKETS, Basket, Baskets, lines_of
 from paystreak.model.checks import keywords_of, whole_number
 from paystreak.model.clock import Clock
 from paystreak.model.errors import (
@@ -41,6 +34,7 @@ from paystreak.model.errors import (
     spelt,
 )
 from paystreak.model.ids import Ids, customer_of, id_of, ids_of
+from paystreak.model.labels import with_ids
 from paystreak.model.repeats import REMOVED, Order, amended
 from paystreak.model.series import text_column
 from paystreak.model.strays import holding_note, set_aside_note

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from paystreak.analysis.offers import Offer, Suggester
-from paystreak.model.baskets import items_called
 from paystreak.model.ids import customer_of
+from paystreak.model.labels import items_called
 from paystreak.model.window import Lines
 from paystreak.stream.log import Log
 from paystreak.stream.stream import Stream
