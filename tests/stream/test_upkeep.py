@@ -325,6 +325,14 @@ def test_large_steps_are_searched_afresh(searches):
     assert len(list(ps.watch(baskets, window=100, every=50, top=5))) == len(searches) == 8
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_what_a_filling_window_cost_is_not_held_against_a_full_one(searches, threads):
+    baskets = ps.generate(baskets=50_000)
+    options = {"window": 20_000, "every": 1, "min_utility": 200_000, "changes": True}
+    assert len(list(ps.watch(baskets, threads=threads, **options))) > 100
+    assert len(searches) < 8
+
+
 def test_upkeep_that_costs_more_than_fresh_searches_is_tried_ever_more_rarely():
     model, tries = costs.CostModel(), 0
     for _ in range(10_000):
@@ -334,7 +342,7 @@ def test_upkeep_that_costs_more_than_fresh_searches_is_tried_ever_more_rarely():
             while model.kept_up(answers=1, work=3_000_000):
                 pass
             model.failed()
-        model.searched_afresh(Cost(0, 1_000_000, 1), touches=0)
+        model.searched_afresh(Cost(0, 1_000_000, 1), size=1000, touches=0)
     assert 2 <= tries <= 12
 
 

@@ -41,7 +41,7 @@ _CHECKSUM = 32
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
-    dispatcher = _Dispatcher(function, targetoptions=dict(_OPTIONS), pipeline_class=KernelCompiler)
+    dispatcher = _Kernel(function, targetoptions=dict(_OPTIONS), pipeline_class=KernelCompiler)
     if not isinstance(getattr(dispatcher, "_cache", None), NullCache):
         raise _moved("Dispatcher._cache")
     dispatcher._cache = _DiskCache(function)
@@ -54,18 +54,21 @@ def step(function: F) -> F:
     return cast(F, _Step(function, targetoptions=options, pipeline_class=StepCompiler))
 
 
-class _Dispatcher(CPUDispatcher):
+class _Kernel(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        raise TypeError(f"{self.__name__} is a kernel: only Python can call it")
+
+
+class _Step(CPUDispatcher):
+    def __call__(self, *args: Any) -> Any:
+        raise TypeError(f"{self.__name__} is a step: only compiled code can call it")
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Numba would compile a function again for each constant and each width of integer.
         widened = [
             types.int64 if isinstance(arg, types.Integer) else types.unliteral(arg) for arg in args
         ]
         return super().get_call_template(widened, kws)
-
-
-class _Step(_Dispatcher):
-    def __call__(self, *args: Any) -> Any:
-        raise TypeError(f"{self.__name__} is a step: only compiled code can call it")
 
     def add_overload(self, cres: Any) -> None:
         # Numba knows a function's code by its entry point, and a step has none of its own.
@@ -98,7 +101,7 @@ class _DiskCache(NullCache):
 
     def save_overload(self, sig: Any, compiled: Any) -> None:
         assert not compiled.library.has_dynamic_globals, "an address cannot outlive its process"
-        code = dumps(compiled._reduce())
+        code = dumps(compiled._replace(type_annotation=None)._reduce())
         try:
             file = self._file(sig, compiled.target_context)
             draft = file.with_suffix(f".{os.getpid()}")
@@ -129,7 +132,7 @@ class _DiskCache(NullCache):
             files.add(Path(function.__code__.co_filename))
             for name in function.__globals__.keys() & function.__code__.co_names:
                 value = function.__globals__[name]
-                if isinstance(value, _Dispatcher) and value.py_func not in seen:
+                if isinstance(value, _Step) and value.py_func not in seen:
                     seen.add(value.py_func)
                     waiting.append(value.py_func)
                 elif isinstance(value, int | float | bytes | tuple):

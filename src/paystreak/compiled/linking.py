@@ -7,7 +7,12 @@ translated. Its kernel gathers every step that it reaches, and optimises them to
 
 from typing import Any
 
-from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
+from llvmlite.binding import (
+    Linkage,
+    create_pass_builder,
+    create_pipeline_tuning_options,
+    parse_assembly,
+)
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -52,6 +57,14 @@ class _KernelCode(JITCodeLibrary):
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
+
+    def _get_module_for_linking(self) -> Any:
+        """Numba stores this beside the machine code, and parses it at every load.
+
+        Nothing links to a kernel, so the names of its entries are all that is needed.
+        """
+        stubs = [f'define void @"{name}"() {{ unreachable }}' for name in sorted(self._entries)]
+        return parse_assembly("\n".join(stubs))
 
 
 class StepCompiler(Compiler):

@@ -37,24 +37,24 @@ def is_tiny(moved: Any, size: Any) -> Any:
 
 def lookahead_reach(size: int) -> int:
     """How many baskets may come or go in one look ahead. Beyond that, too many sets qualify."""
-    return min(max(size // 12, _FEW_BASKETS), 160)
+    return min(max(size // 8, _FEW_BASKETS), 256)
 
 
 class CostModel:
     """Upkeep is credited with a fresh search's cost for each answer, and stops when in debt."""
 
     def __init__(self) -> None:
-        self._fresh_cost = self._searching = self._touches = 0
+        self._fresh_cost = self._searching = self._size = self._touches = 0
         self._allowance = self._credit = self._saved = 0
         self._failures = self._rest = 0
         self._start_cost = self._spent = 0
         self._answers = self._no_lookahead_until = 0
         self._dense = False
 
-    def searched_afresh(self, cost: Cost, touches: int) -> None:
-        """Learn from a fresh search. `touches` is how many of its sets the average basket holds."""
+    def searched_afresh(self, cost: Cost, size: int, touches: int) -> None:
+        """Learn from a fresh search of `size` baskets, each of which holds about `touches` sets."""
         self._fresh_cost = cost.indexing + cost.searching // cost.threads
-        self._searching, self._touches = cost.searching, touches
+        self._searching, self._size, self._touches = cost.searching, size, touches
         self._dense = cost.searching > 4 * cost.indexing * cost.threads
         self._allowance = 4 * (cost.indexing * cost.threads + cost.searching) + _LEAST_ALLOWANCE
         self._rest -= self._fresh_cost
@@ -65,6 +65,10 @@ class CostModel:
         if self._fresh_cost == 0 or self._rest > 0 or not _is_small(moved, size):
             return False
         return moved <= 1 or not self._dense or moved * self._upkeep_cost(size) < self._fresh_cost
+
+    def knows(self, size: int) -> bool:
+        """Whether a window about this large has been searched, so that upkeep can be budgeted."""
+        return size <= 2 * self._size + _LEAST_START
 
     def _upkeep_cost(self, size: int) -> int:
         """The work of upkeep for one basket, if the data is dense."""

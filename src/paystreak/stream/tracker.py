@@ -173,7 +173,11 @@ class Tracker:
             self._stop_upkeep()
         elif self.upkeep is None or not self.upkeep.catch_up(log):
             self._stop_upkeep()
-            if self._goal[1] == log.scale and self._fits_upkeep():
+            if (
+                self._goal[1] == log.scale
+                and self._costs.knows(end - first)
+                and self._fits_upkeep()
+            ):
                 self.upkeep = self._new_upkeep()
                 self._costs.started_upkeep()
         elif self._is_worn(self.upkeep):
@@ -185,7 +189,7 @@ class Tracker:
 
     def _learn_from(self, search: FreshSearch, found: Itemsets) -> None:
         counts, size = found.sets.counts, self._edges[-1] - self._edges[0]
-        self._costs.searched_afresh(search.cost, int(counts.sum()) // max(size, 1))
+        self._costs.searched_afresh(search.cost, size, int(counts.sum()) // max(size, 1))
         is_full = len(found) == self._query.top
         scores = found.sets.utilities // (found.sets.sizes if self._query.rank == "average" else 1)
         self._goal = int(scores.min()) if is_full else 0, self._log.scale

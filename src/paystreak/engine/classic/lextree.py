@@ -165,6 +165,12 @@ def start_tree(tree: LexTree, seeds: Seeds, floor: int) -> None:
 
 
 @kernel
+def grow_tree(tree: LexTree, budget: int) -> bool:
+    """`grow`, for Python to call."""
+    return grow(tree, budget)
+
+
+@step
 def grow(tree: LexTree, budget: int) -> bool:
     """Store the group's missing pairs. Returns False if the budget ran out first."""
     group = tree.group

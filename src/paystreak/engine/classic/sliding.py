@@ -21,6 +21,7 @@ from paystreak.engine.classic.lextree import (
     abandon,
     add_member,
     grow,
+    grow_tree,
     make_room,
     new_tree,
     revalue,
@@ -244,7 +245,7 @@ class WindowIndex:
     def build(self, tree: LexTree, items: np.ndarray, floor: int) -> None:
         """Fill a tree with those pairs of the items that reach the floor."""
         start_tree(tree, Seeds(items=np.sort(items)[::-1], negative=self.negative), floor)
-        run(self.index, grow, tree)
+        run(self.index, grow_tree, tree)
         if tree.floor == UNBUILT:
             raise LimitError(
                 f"more than {tree.max_pairs:,} pairs are candidates, the most that `max_results`"
@@ -253,7 +254,7 @@ class WindowIndex:
 
     def _make_room(self, baskets: int, items: int) -> None:
         state, index = self._state, self.index
-        run(index, grow, self.tree)  # A slide that Ctrl-C cut short ends in the old ring.
+        run(index, grow_tree, self.tree)  # A slide that Ctrl-C cut short ends in the old ring.
         length = max(len(self.tus), 1 << (baskets - 1).bit_length())
         rows = len(self.items) if items <= len(self.items) else items + items // 8
         # A ring laid out twice has every transaction in its new slot, and in one that is free.
