@@ -87,9 +87,14 @@ class Spmf:
         """The fastest algorithm's best time and name. Its answer is left in `output`."""
         trials = {}
         for algorithm in algorithms:
-            limit = min([patience, *(0.5 + 1.5 * seconds for seconds in trials.values())])
-            if seconds := self.run(algorithm, source, output, *parameters, patience=limit):
-                trials[algorithm] = seconds
+            limit = min([patience, *(1.5 + 2 * seconds for seconds in trials.values())])
+            # In a choice, one run would judge an algorithm by how warm the JVM happened to be.
+            for _ in range(3 if len(algorithms) > 1 else 1):
+                if not (
+                    seconds := self.run(algorithm, source, output, *parameters, patience=limit)
+                ):
+                    break
+                trials[algorithm] = min(seconds, trials.get(algorithm, seconds))
         if not trials:
             return None, None
         algorithm = min(trials, key=trials.get)

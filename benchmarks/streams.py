@@ -62,10 +62,9 @@ def spmf_seconds(spmf, source, window, threshold, folder):
     algorithms, times = Case(source.stem, threshold).algorithms, []
     for end in np.linspace(window, len(lines), SAMPLES).astype(int):
         part.write_text("\n".join(lines[end - window : end]))
-        seconds, algorithm = spmf.best(algorithms, part, output, threshold)
+        seconds, _ = spmf.best(algorithms, part, output, threshold)
         ps.mine(part, min_utility=threshold).write(ours := folder / "ours.txt")
         assert peers.answer_in(output) == peers.answer_in(ours)
-        algorithms = [algorithm]
         times.append(seconds)
     return times
 
