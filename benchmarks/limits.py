@@ -116,7 +116,7 @@ def searches(data):
         spans = zip(
             *(orders.times.searchsorted(starts + days * DAY) for days in (0, 28)), strict=True
         )
-        times = [best_of(lambda w=orders[a:b]: ps.mine(w, **STARTER), 1)[0] for a, b in spans]
+        times = [best_of(lambda w=orders[a:b]: ps.mine(w, **STARTER), 2)[0] for a, b in spans]
         table.add(name, float(np.median(times)), max(times))
 
 

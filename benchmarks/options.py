@@ -67,7 +67,7 @@ def mappings_of(baskets):
 
 def plain_rates(data):
     """The sparse streams go round twice, so that upkeep is renewed on the way."""
-    columns = ["Baskets a second", "Share of the batched loop's", "Median, µs", "First, ms"]
+    columns = ["Baskets a second", "Share of a watch's", "Median, µs", "First, ms"]
     table = Table("`add`, then `changes`", "Data", *columns, "Worst of the others, ms")
     for name, window, threshold, _ in streams.STREAMS:
         baskets, question = ps.read(data / "spmf" / f"{name}.txt"), {"min_utility": threshold}
