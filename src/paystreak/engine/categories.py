@@ -7,7 +7,7 @@ category and something below it, which would count a sale twice.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
@@ -61,7 +61,8 @@ def with_categories(window: Window, query: Query | None = None) -> Window:
     coded = {own: [codes[name] for name in own] for own in set(chains)}
     above = dict(zip(present, map(coded.__getitem__, chains), strict=True))
     wanted, known = np.zeros(len(names), bool), [*present, *codes.values()]
-    wanted[known] = _wanted(taxonomy, query, [names[code] for code in known])
+    is_allowed = _level_test(taxonomy, query)
+    wanted[known] = [is_allowed(names[code]) for code in known]
     output = Transactions()
     adder = Adder(
         above=ancestors_of(*_as_lists(above, len(names))), is_wanted=wanted, output=output
@@ -111,16 +112,17 @@ def ancestors_of(starts: np.ndarray, codes: np.ndarray) -> Ancestors:
     return Ancestors(firsts=starts[:-1], ends=starts[1:], codes=codes)
 
 
-def _wanted(taxonomy: Taxonomy, query: Query | None, names: list[str]) -> list[bool] | bool:
-    """Whether each of these items or categories is on a level that the question allows."""
+def _level_test(taxonomy: Taxonomy, query: Query | None) -> Callable[[str], bool]:
+    """A test of whether an item or a category is on a level that the question allows."""
     if query is None or not query.only_level:
-        return True
-    known = {own.casefold(): own for own in (ITEM_LEVEL, *set(taxonomy.levels.values()))}
+        return lambda name: True
+    known = {own.casefold(): own for own in (ITEM_LEVEL, *taxonomy.levels.values())}
     for level in (own for own in query.only_level if own.casefold() not in known):
-        levels = ", ".join(dict.fromkeys([ITEM_LEVEL, *taxonomy.levels.values()]))
-        raise OptionError(f"{option('only_level', level)}: the levels are {levels}")
+        raise OptionError(
+            f"{option('only_level', level)}: the levels are {', '.join(known.values())}"
+        )
     allowed = {known[own.casefold()] for own in query.only_level}
-    return [taxonomy.level_of(name) in allowed or name in query.include for name in names]
+    return lambda name: taxonomy.level_of(name) in allowed or name in query.include
 
 
 class CategoryTree:
@@ -132,7 +134,7 @@ class CategoryTree:
     def __init__(self, window: Window, query: Query) -> None:
         tree = window.taxonomy.tree
         assert tree is not None and window.new_code is not None
-        self._tree, self._taxonomy, self._query = tree, window.taxonomy, query
+        self._tree, self._is_allowed = tree, _level_test(window.taxonomy, query)
         chains = sorted({(), *tree.values()})
         starts = starts_of(np.array(list(map(len, chains)))).tolist()
         self._spans = dict(zip(chains, pairwise(starts), strict=True))
@@ -149,7 +151,7 @@ class CategoryTree:
         self.adder.is_wanted = self._is_wanted = at_least(self._is_wanted, len(names))
         spans = np.array([self._spans[self._tree.get(name, ())] for name in new])
         self._firsts[codes], self._ends[codes] = spans.T
-        self._is_wanted[codes] = _wanted(self._taxonomy, self._query, new)
+        self._is_wanted[codes] = list(map(self._is_allowed, new))
 
 
 class Adder(Record):

@@ -37,10 +37,6 @@ class Panes(NamedTuple):
     """int64 per pane, in units of 10 ** -scale."""
     scale: int
 
-    def at(self, index: int | slice) -> Panes:
-        """The panes of one or some of several windows."""
-        return Panes(self.edges[index], self.weights, self.scale)
-
     def of_baskets(self) -> np.ndarray:
         """The pane of each basket."""
         return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))

@@ -91,14 +91,10 @@ class StepTracker(Tracker):
         """
         self._keep_categories()
         trackers = [self, *(self._twin(extents.at(cut - 1)) for cut in cuts)]
-        jobs = []
-        for tracker, (first, last) in zip(
-            trackers, pairwise([0, *cuts, len(extents.ends) - 1]), strict=True
-        ):
-            stretch, optional = (
-                extents.part(slice(first, last + 1)),
-                np.zeros(last + 1 - first, bool),
-            )
+        spans, jobs = pairwise([0, *cuts, len(extents.ends) - 1]), []
+        for tracker, (first, last) in zip(trackers, spans, strict=True):
+            stretch = extents.part(slice(first, last + 1))
+            optional = np.zeros(len(stretch.ends), bool)
             jobs.append(islice(tracker._runs_in_turn(stretch, optional), 1, None))
         yield from side_by_side(jobs, len(jobs))
         vars(self).update(vars(trackers[-1]), _log=self._log)  # Go on as the last twin would.
@@ -159,12 +155,12 @@ class StepTracker(Tracker):
         return changes
 
     def _look_ahead(self, steps: np.ndarray) -> ChangeLog | None:
+        if not self._can_look_ahead or self._log.vocabulary.taxonomy:
+            return None
         (first, end, amended, *_), log = steps[0].item(), self._log
         steps, version = steps[steps["amended"] == amended], log.moved_at + amended
         moved = np.maximum(steps["first"] - first, steps["end"] - end)
         steps = steps[(moved <= lookahead_reach(end - first)) & (steps["first"] < end)]
-        if not self._can_look_ahead or log.vocabulary.taxonomy:
-            return None
         if not self._costs.favours_lookahead(len(steps) - 1, end - first):
             return None
         if moved[len(steps) - 1] == 0:
